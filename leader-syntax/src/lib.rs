@@ -1,1 +1,25 @@
-//! leader-syntax
+//! The rules for names, durations and schedules in [`leader`](https://docs.rs/leader).
+//!
+//! The attribute applies them to literals at compile time, and the library to everything else at run time. They live in
+//! one crate so that the two can't disagree. This crate is an implementation detail: depend on `leader` instead.
+
+#[cfg(feature = "cron")]
+mod cron;
+mod duration;
+mod invalid;
+mod limits;
+mod name;
+#[cfg(feature = "cron")]
+mod zone;
+
+#[cfg(feature = "cron")]
+pub use self::{cron::Cron, zone::check_zone};
+pub use self::{
+    duration::parse_duration,
+    invalid::Invalid,
+    limits::{
+        MAX_LEASE, MAX_SLOTS, MIN_LEASE, check_every, check_lease, check_max_leaders, check_min_lease, check_retries,
+        check_timeout, check_wait,
+    },
+    name::{check_key, check_name},
+};

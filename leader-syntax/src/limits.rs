@@ -1,0 +1,147 @@
+//! The range of each numeric option.
+
+use std::time::Duration;
+
+use crate::duration::Readable;
+use crate::invalid::{Invalid, invalid};
+
+/// The shortest lease. Anything less leaves no time for a renewal's round trip.
+pub const MIN_LEASE: Duration = Duration::from_millis(100);
+
+/// The longest lease, wait and minimum lease.
+pub const MAX_LEASE: Duration = days(30);
+
+/// The most slots that a group can have.
+pub const MAX_SLOTS: u32 = 1024;
+
+const MAX_RETRIES: u32 = 1000;
+
+/// Checks the length of a lease.
+///
+/// # Errors
+///
+/// Unless it is from 100 ms to 30 days.
+pub fn check_lease(lease: Duration) -> Result<(), Invalid> {
+    within("lease", lease, MIN_LEASE, MAX_LEASE)
+}
+
+/// Checks how long a caller waits for a held lease.
+///
+/// # Errors
+///
+/// If it is over 30 days.
+pub fn check_wait(wait: Duration) -> Result<(), Invalid> {
+    within("wait", wait, Duration::ZERO, MAX_LEASE)
+}
+
+/// Checks how long a name is kept after it was acquired.
+///
+/// # Errors
+///
+/// If it is over 30 days.
+pub fn check_min_lease(min_lease: Duration) -> Result<(), Invalid> {
+    within("min_lease", min_lease, Duration::ZERO, MAX_LEASE)
+}
+
+/// Checks the longest time that a body may run.
+///
+/// # Errors
+///
+/// If it is zero, or over 365 days.
+pub fn check_timeout(timeout: Duration) -> Result<(), Invalid> {
+    if timeout.is_zero() {
+        return Err(invalid!("`timeout` is 0s, which would cancel every run; leave it out to run without a limit"));
+    }
+    within("timeout", timeout, Duration::from_nanos(1), days(365))
+}
+
+/// Checks the period of a fixed-rate schedule.
+///
+/// # Errors
+///
+/// Unless it is a whole number of milliseconds, from 10 ms to 366 days.
+pub fn check_every(every: Duration) -> Result<(), Invalid> {
+    within("every", every, Duration::from_millis(10), days(366))?;
+    if !every.subsec_nanos().is_multiple_of(1_000_000) {
+        return Err(invalid!("`every` is {}; round it to whole milliseconds", Readable(every)));
+    }
+    Ok(())
+}
+
+/// Checks the size of a group.
+///
+/// # Errors
+///
+/// Unless it is from 1 to 1,024.
+pub fn check_max_leaders(max_leaders: u32) -> Result<(), Invalid> {
+    match max_leaders {
+        1..=MAX_SLOTS => Ok(()),
+        _ => Err(invalid!("`max_leaders` is {max_leaders}; use 1 to {MAX_SLOTS}")),
+    }
+}
+
+/// Checks how often a failed execution is tried again.
+///
+/// # Errors
+///
+/// If it is over 1,000.
+pub fn check_retries(retries: u32) -> Result<(), Invalid> {
+    match retries {
+        ..=MAX_RETRIES => Ok(()),
+        _ => Err(invalid!("`retries` is {retries}; use at most {MAX_RETRIES}")),
+    }
+}
+
+fn within(option: &str, value: Duration, min: Duration, max: Duration) -> Result<(), Invalid> {
+    if value < min {
+        return Err(invalid!("`{option}` is {}, which is too short; use at least {}", Readable(value), Readable(min)));
+    }
+    if value > max {
+        return Err(invalid!("`{option}` is {}, which is too long; use at most {}", Readable(value), Readable(max)));
+    }
+    Ok(())
+}
+
+const fn days(count: u64) -> Duration {
+    Duration::from_hours(24 * count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MILLI: Duration = Duration::from_millis(1);
+
+    #[test]
+    fn durations_are_accepted_up_to_their_limits_and_no_further() {
+        let limits: [(fn(_) -> _, _, _); 5] = [
+            (check_lease, 100 * MILLI, days(30)),
+            (check_wait, Duration::ZERO, days(30)),
+            (check_min_lease, Duration::ZERO, days(30)),
+            (check_timeout, Duration::from_nanos(1), days(365)),
+            (check_every, 10 * MILLI, days(366)),
+        ];
+        for (check, min, max) in limits {
+            check(min).unwrap();
+            check(max).unwrap();
+            check(max + MILLI).unwrap_err();
+            check(Duration::MAX).unwrap_err();
+            assert_eq!(check(min.saturating_sub(MILLI)).is_ok(), min.is_zero(), "below {min:?}");
+        }
+    }
+
+    #[test]
+    fn counts_are_accepted_up_to_their_limits_and_no_further() {
+        assert_eq!([0, 1, 1024, 1025].map(|n| check_max_leaders(n).is_ok()), [false, true, true, false]);
+        assert_eq!([0, 1000, 1001].map(|n| check_retries(n).is_ok()), [true, true, false]);
+    }
+
+    #[test]
+    fn a_refusal_names_the_option_the_value_and_the_limit() {
+        let message = |result: Result<(), Invalid>| result.unwrap_err().to_string();
+        assert_eq!(message(check_lease(Duration::ZERO)), "`lease` is 0s, which is too short; use at least 100ms");
+        assert_eq!(message(check_every(Duration::ZERO)), "`every` is 0s, which is too short; use at least 10ms");
+        assert_eq!(message(check_wait(days(31))), "`wait` is 31d, which is too long; use at most 30d");
+        assert_eq!(message(check_every(21 * MILLI / 2)), "`every` is 10ms 500us; round it to whole milliseconds");
+    }
+}
