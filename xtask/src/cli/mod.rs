@@ -1,0 +1,48 @@
+//! The commands, and the reading of their arguments.
+
+mod fleet;
+mod install;
+mod interrupt;
+mod servers;
+mod test;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::bail;
+
+use self::fleet::Flavour;
+
+const USAGE: &str = "\
+Usage:
+  cargo xtask test [--mysql] [-- <cargo test arguments>]
+      Start throwaway PostgreSQL and MariaDB servers, run every test, and stop them.
+  cargo xtask servers [--mysql]
+      Start the same servers, print `export` lines for `cargo test`, and run until interrupted.
+
+Options:
+  --mysql  Use MySQL in place of MariaDB: the one under $LEADER_MYSQL_HOME, or else
+           conda-forge's, which micromamba installs under target/.";
+
+pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> anyhow::Result<ExitCode> {
+    let mut command = None;
+    let mut flavour = Flavour::MariaDb;
+    for argument in arguments.by_ref().take_while(|argument| argument != "--") {
+        match argument.to_string_lossy().as_ref() {
+            "--mysql" => flavour = Flavour::MySql,
+            "help" | "--help" | "-h" => {
+                println!("{USAGE}");
+                return Ok(ExitCode::SUCCESS);
+            }
+            name @ ("test" | "servers") if command.is_none() => command = Some(name.to_owned()),
+            other => bail!("unexpected argument `{other}`\n\n{USAGE}"),
+        }
+    }
+    let extra: Vec<_> = arguments.collect();
+    match command.as_deref() {
+        Some("test") => test::run(flavour, &extra),
+        Some(_) if extra.is_empty() => servers::run(flavour),
+        Some(_) => bail!("only `test` takes arguments after `--`\n\n{USAGE}"),
+        None => bail!("no command given\n\n{USAGE}"),
+    }
+}

@@ -1,0 +1,70 @@
+//! The outside programs that the tests need, and where to find them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, ensure};
+
+/// An outside program that some tests need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// The executable's file name.
+    pub name: &'static str,
+    /// The Debian and Ubuntu package that provides it.
+    pub package: &'static str,
+    /// The tests that can't run without it.
+    pub suite: &'static str,
+}
+
+/// The PostgreSQL server.
+pub const POSTGRES: Program = Program { name: "postgres", package: "postgresql", suite: "PostgreSQL" };
+/// The MariaDB server, known by its set-up script, which some distributions package apart from `mariadbd`.
+pub const MARIADB: Program = Program { name: "mariadb-install-db", package: "mariadb-server", suite: "MySQL/MariaDB" };
+/// Runs a process with a wrong wall clock.
+pub const FAKETIME: Program = Program { name: "faketime", package: "faketime", suite: "clock skew" };
+
+/// Everything that `cargo xtask test` looks for and installs.
+pub const ALL: &[Program] = &[POSTGRES, MARIADB, FAKETIME];
+
+impl Program {
+    /// The executable's path, if it is installed.
+    pub fn find(self) -> Option<PathBuf> {
+        find(self.name)
+    }
+
+    pub(crate) fn require(self) -> anyhow::Result<PathBuf> {
+        self.find().with_context(|| format!("`{}` is missing: install the package `{}`", self.name, self.package))
+    }
+}
+
+/// Looks for an executable on `PATH`, then where distributions keep servers, which is often not on it.
+pub fn find(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path)
+        .chain(["/usr/sbin", "/usr/libexec"].map(PathBuf::from))
+        .chain(newest_debian_postgres())
+        .map(|directory| directory.join(name))
+        .find(|candidate| candidate.is_file())
+}
+
+fn newest_debian_postgres() -> Option<PathBuf> {
+    let root = Path::new("/usr/lib/postgresql");
+    let bin = |version: u32| root.join(version.to_string()).join("bin");
+    let versions = fs::read_dir(root).ok()?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    // A version's directory also exists when only its client is installed.
+    versions.filter(|&version| bin(version).join(POSTGRES.name).is_file()).max().map(bin)
+}
+
+/// Runs a command to its end and returns its trimmed standard output.
+///
+/// # Errors
+///
+/// If it can't be started or fails. The error holds everything that it printed.
+pub fn output(command: &mut Command) -> anyhow::Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().with_context(|| format!("could not run {program}"))?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{program} failed ({}):\n{stdout}{stderr}", output.status);
+    Ok(stdout.trim().to_owned())
+}

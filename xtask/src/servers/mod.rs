@@ -1,0 +1,150 @@
+//! Throwaway database servers on loopback.
+//!
+//! They don't sync to disk, so what they commit survives a crash of the server but not of the machine. That keeps
+//! disk stalls out of timing tests, and makes these servers unfit for benchmarks.
+
+mod daemon;
+mod mysql;
+mod postgres;
+
+use std::fmt::Debug;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, bail};
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use self::daemon::Daemon;
+use self::mysql::MySql;
+use self::postgres::Postgres;
+use crate::{Backend, random};
+
+/// Names a MySQL installation that [`Server::start`] runs in place of MariaDB. `cargo xtask` sets it for `--mysql`.
+pub const MYSQL_HOME_VARIABLE: &str = "LEADER_TEST_MYSQL_HOME";
+
+const SUPERUSER: &str = "leader";
+
+/// What differs between servers, once their data directory is initialised.
+trait Engine: Debug + Send + Sync {
+    /// Runs the server in the foreground, logging to standard error.
+    fn command(&self, port: u16) -> Command;
+    fn url(&self, port: u16) -> String;
+    /// What the server logs once clients can log in.
+    fn ready_message(&self) -> &'static str;
+    fn stop_signal(&self) -> Signal;
+    fn crash_signal(&self) -> Signal;
+}
+
+/// A database server with a port and data of its own. Dropping it ends the server and deletes the data.
+///
+/// Every method blocks until it is done, which can take seconds.
+#[derive(Debug)]
+pub struct Server {
+    backend: Backend,
+    engine: Box<dyn Engine>,
+    port: u16,
+    daemon: Option<Daemon>,
+    directory: TempDir,
+}
+
+impl Server {
+    /// Starts an empty server. [`Backend::MySql`] means MariaDB, unless [`MYSQL_HOME_VARIABLE`] is set.
+    ///
+    /// # Errors
+    ///
+    /// If the server is not installed or does not come up, and for SQLite, which has none.
+    pub fn start(backend: Backend) -> anyhow::Result<Self> {
+        match (backend, crate::variable(MYSQL_HOME_VARIABLE).map(PathBuf::from)) {
+            (Backend::Postgres, _) => Self::start_engine(backend, Postgres::initialise),
+            (Backend::MySql, Some(home)) => Self::start_mysql(&home),
+            (Backend::MySql, None) => Self::start_mariadb(),
+            (Backend::Sqlite, _) => bail!("SQLite has no server"),
+        }
+    }
+
+    /// Starts the MySQL that is installed under `home`.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or it does not come up.
+    pub fn start_mysql(home: &Path) -> anyhow::Result<Self> {
+        Self::start_engine(Backend::MySql, |directory| MySql::initialise(home, directory))
+    }
+
+    /// Starts the system's MariaDB.
+    ///
+    /// # Errors
+    ///
+    /// If there is none, or it does not come up.
+    pub fn start_mariadb() -> anyhow::Result<Self> {
+        Self::start_engine(Backend::MySql, MySql::initialise_mariadb)
+    }
+
+    fn start_engine<E: Engine + 'static>(
+        backend: Backend,
+        initialise: impl FnOnce(&Path) -> anyhow::Result<E>,
+    ) -> anyhow::Result<Self> {
+        // The superuser's password is kept here, so other users must not read it.
+        let private = Permissions::from_mode(0o700);
+        let directory = tempfile::Builder::new().prefix("leader-server-").permissions(private).tempdir()?;
+        let engine = initialise(directory.path()).with_context(|| format!("could not set up {backend}"))?;
+        let port = random::listener()?.local_addr()?.port();
+        let mut server = Self { backend, engine: Box::new(engine), port, daemon: None, directory };
+        server.restart()?;
+        Ok(server)
+    }
+
+    /// The kind of database that it serves.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// A superuser's URL, password included.
+    pub fn url(&self) -> String {
+        self.engine.url(self.port)
+    }
+
+    /// Shuts the server down cleanly, without waiting for its clients to leave.
+    ///
+    /// # Errors
+    ///
+    /// If it does not exit in time. It is then killed.
+    pub fn stop(&mut self) -> anyhow::Result<()> {
+        self.end(self.engine.stop_signal())
+    }
+
+    /// Ends the server with no shutdown, so that its next start has to recover.
+    ///
+    /// # Errors
+    ///
+    /// If it does not exit in time. It is then killed.
+    pub fn crash(&mut self) -> anyhow::Result<()> {
+        self.end(self.engine.crash_signal())
+    }
+
+    /// Starts the server again on the same port and data, stopping it first if it is running.
+    ///
+    /// # Errors
+    ///
+    /// If it does not come up. The error holds its log.
+    pub fn restart(&mut self) -> anyhow::Result<()> {
+        self.stop()?;
+        let log = self.directory.path().join("server.log");
+        let daemon = self.daemon.insert(Daemon::spawn(self.engine.command(self.port), log)?);
+        daemon.wait_for_log(self.engine.ready_message()).with_context(|| format!("could not start {}", self.backend))
+    }
+
+    fn end(&mut self, signal: Signal) -> anyhow::Result<()> {
+        self.daemon.take().map_or(Ok(()), |daemon| daemon.end(signal))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // The data is about to be deleted, so a clean shutdown would only cost time.
+        let _ = self.crash();
+    }
+}
