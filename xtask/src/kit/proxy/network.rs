@@ -1,0 +1,50 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::link::Link;
+
+/// The conditions that all of a proxy's connections share.
+#[derive(Debug, Default)]
+pub(super) struct Network {
+    pub(super) swallowing: bool,
+    pub(super) delay: Duration,
+    pub(super) round_trips: u64,
+    faults: Vec<(String, Fault)>,
+    /// Owned here, so that a hung link's sockets stay open after its threads have ended.
+    links: Vec<Arc<Link>>,
+}
+
+/// What happens, once, to a request that holds a needle.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Fault {
+    LoseRequest,
+    LoseReply,
+    Hang,
+}
+
+impl Network {
+    pub(super) fn arm(&mut self, needle: &str, fault: Fault) {
+        assert!(!needle.is_empty(), "an empty needle matches nothing");
+        self.faults.push((needle.to_owned(), fault));
+    }
+
+    /// Removes and returns the oldest fault whose needle is in `request`.
+    pub(super) fn take_fault(&mut self, request: &[u8]) -> Option<Fault> {
+        let holds = |needle: &str| request.windows(needle.len()).any(|window| window == needle.as_bytes());
+        let index = self.faults.iter().position(|(needle, _)| holds(needle))?;
+        Some(self.faults.remove(index).1)
+    }
+
+    pub(super) fn faults_pending(&self) -> usize {
+        self.faults.len()
+    }
+
+    pub(super) fn add(&mut self, link: Arc<Link>) {
+        self.links.retain(|link| !link.is_closed());
+        self.links.push(link);
+    }
+
+    pub(super) fn links(&self) -> impl Iterator<Item = &Link> {
+        self.links.iter().map(Arc::as_ref)
+    }
+}

@@ -1,0 +1,22 @@
+use std::ffi::OsStr;
+use std::process::Command;
+
+use super::skip;
+use crate::programs::{self, FAKETIME};
+
+/// A command that runs `program` with its wall clock `seconds` ahead, and its monotonic clocks untouched.
+///
+/// Gives `None`, with a notice, if `faketime` is not installed. In CI it panics.
+pub fn command_with_skewed_clock(program: impl AsRef<OsStr>, seconds: i64) -> Option<Command> {
+    let Some(faketime) = FAKETIME.find() else {
+        skip::suite(FAKETIME.suite, "`faketime` is not installed");
+        return None;
+    };
+    // `faketime` forks, so signals would miss a program run through it. Ask it only where its library is.
+    let library = programs::output(Command::new(faketime).args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
+        .expect("faketime should name its library");
+    let mut command = Command::new(program);
+    command.env("LD_PRELOAD", library).env("FAKETIME", format!("{seconds:+}"));
+    command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+    Some(command)
+}
