@@ -1,0 +1,158 @@
+//! Checks literals, by the rules that `leader` applies at run time. Other expressions are left to the compiler.
+
+use std::time::Duration;
+
+use leader_syntax::Invalid;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Error, Expr, Lit, UnOp};
+
+use super::{Returns, Setting};
+use crate::parse::{Entry, OptionName, Options, closest};
+
+pub(super) fn check_name(name: &Expr) -> syn::Result<()> {
+    match literal(name) {
+        Some(Lit::Str(text)) => blame(name, leader_syntax::check_name("name", &text.value())),
+        Some(_) => Err(Error::new_spanned(name, r#"the name is a string, as in `#[leader("invoice-close")]`"#)),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn returns(value: &Expr) -> syn::Result<Returns> {
+    choice(value, [("result", Returns::Result), ("value", Returns::Value)])
+}
+
+/// Turns an option into a builder call, if it is one that a builder takes.
+pub(super) fn setting(entry: &Entry, options: &Options) -> syn::Result<Option<Setting>> {
+    let Entry { name, value: Some(value), .. } = entry else { return Ok(None) };
+    let (name, krate) = (*name, &options.krate);
+    let argument = match name {
+        OptionName::Lease => duration(name, value, leader_syntax::check_lease)?,
+        OptionName::Wait => duration(name, value, leader_syntax::check_wait)?,
+        OptionName::MinLease => duration(name, value, leader_syntax::check_min_lease)?,
+        OptionName::Timeout => duration(name, value, leader_syntax::check_timeout)?,
+        OptionName::Every => duration(name, value, leader_syntax::check_every)?,
+        OptionName::MaxLeaders => count(name, value, leader_syntax::check_max_leaders)?,
+        OptionName::Retries => count(name, value, leader_syntax::check_retries)?,
+        OptionName::AutoExtend => match literal(value) {
+            Some(Lit::Bool(_)) | None => value.to_token_stream(),
+            Some(_) => return Err(expected(name, value, "`true` or `false`")),
+        },
+        OptionName::Key => match literal(value) {
+            Some(Lit::Str(_)) => text(name, value, leader_syntax::check_key)?,
+            _ => value.to_token_stream(),
+        },
+        OptionName::RenamedFrom => {
+            if string(value).is_some_and(|earlier| Some(earlier) == options.name.as_ref().and_then(string)) {
+                return Err(Error::new_spanned(
+                    value,
+                    "this is the job's present name; give the one that it had before",
+                ));
+            }
+            text(name, value, |earlier| leader_syntax::check_name("earlier name", earlier))?
+        }
+        OptionName::Cron | OptionName::Tz => schedule(name, value, options)?,
+        OptionName::Misfire => {
+            let variant =
+                choice(value, [("once", quote!(Once)), ("skip", quote!(Skip)), ("catch_up", quote!(CatchUp))])?;
+            quote!(#krate::scheduler::Misfire::#variant)
+        }
+        OptionName::Overlap => {
+            let variant = choice(value, [("skip", quote!(Skip)), ("queue", quote!(Queue))])?;
+            quote!(#krate::scheduler::Overlap::#variant)
+        }
+        OptionName::Factory
+        | OptionName::Skipped
+        | OptionName::Failed
+        | OptionName::Returns
+        | OptionName::Crate
+        | OptionName::Job => return Ok(None),
+    };
+    Ok(Some(Setting { name, argument }))
+}
+
+fn duration(name: OptionName, value: &Expr, check: fn(Duration) -> Result<(), Invalid>) -> syn::Result<TokenStream> {
+    match literal(value) {
+        Some(Lit::Str(text)) => {
+            let duration = blame(value, leader_syntax::parse_duration(&text.value()))?;
+            blame(value, check(duration))?;
+            let (seconds, nanos) = (duration.as_secs(), duration.subsec_nanos());
+            Ok(quote!(::core::time::Duration::new(#seconds, #nanos)))
+        }
+        Some(_) => Err(expected(name, value, "a `Duration`, or a string with a unit")),
+        None => Ok(value.to_token_stream()),
+    }
+}
+
+fn count(name: OptionName, value: &Expr, check: fn(u32) -> Result<(), Invalid>) -> syn::Result<TokenStream> {
+    let unsuitable = || expected(name, value, "a small whole number");
+    match literal(value) {
+        Some(Lit::Int(number)) if !matches!(value, Expr::Unary(_)) => {
+            blame(value, check(number.base10_parse().map_err(|_| unsuitable())?))?;
+        }
+        Some(_) => return Err(unsuitable()),
+        None => {}
+    }
+    Ok(value.to_token_stream())
+}
+
+fn text(name: OptionName, value: &Expr, check: impl Fn(&str) -> Result<(), Invalid>) -> syn::Result<TokenStream> {
+    match literal(value) {
+        Some(Lit::Str(text)) => blame(value, check(&text.value()))?,
+        Some(_) => return Err(expected(name, value, "a string")),
+        None => {}
+    }
+    Ok(value.to_token_stream())
+}
+
+#[cfg(feature = "scheduler")]
+fn schedule(name: OptionName, value: &Expr, options: &Options) -> syn::Result<TokenStream> {
+    if name == OptionName::Tz {
+        return text(name, value, leader_syntax::check_zone);
+    }
+    // A bad zone is reported on its own token.
+    let zone = options.value(OptionName::Tz).and_then(string).filter(|zone| leader_syntax::check_zone(zone).is_ok());
+    text(name, value, |expr| leader_syntax::Cron::parse(expr, zone.as_deref().unwrap_or("UTC")).map(drop))
+}
+
+#[cfg(not(feature = "scheduler"))]
+fn schedule(name: OptionName, value: &Expr, _: &Options) -> syn::Result<TokenStream> {
+    text(name, value, |_| Ok(()))
+}
+
+fn choice<T, const N: usize>(value: &Expr, choices: [(&str, T); N]) -> syn::Result<T> {
+    let words = choices.each_ref().map(|(word, _)| *word);
+    let given = string(value);
+    if let Some((_, meaning)) = choices.into_iter().find(|(word, _)| Some(*word) == given.as_deref()) {
+        return Ok(meaning);
+    }
+    let given = given.unwrap_or_else(|| value.to_token_stream().to_string());
+    let hint = closest(&given, words.map(|word| (word, word))).map(|word| format!("; did you mean {word:?}?"));
+    let words = words.map(|word| format!("{word:?}")).join(" or ");
+    Err(Error::new_spanned(value, format!("expected {words}{}", hint.unwrap_or_default())))
+}
+
+/// Finds the literal that `value` consists of, apart from a sign or the invisible parentheses of `macro_rules!`.
+fn literal(value: &Expr) -> Option<&Lit> {
+    match value {
+        Expr::Lit(literal) => Some(&literal.lit),
+        Expr::Group(group) => literal(&group.expr),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => literal(&unary.expr),
+        _ => None,
+    }
+}
+
+fn string(value: &Expr) -> Option<String> {
+    match literal(value)? {
+        Lit::Str(text) => Some(text.value()),
+        _ => None,
+    }
+}
+
+fn blame<T>(value: &Expr, result: Result<T, Invalid>) -> syn::Result<T> {
+    result.map_err(|invalid| Error::new_spanned(value, invalid))
+}
+
+fn expected(name: OptionName, value: &Expr, what: &str) -> Error {
+    Error::new_spanned(value, format!("`{name}` takes {what}, as in `{}`", name.example()))
+}
