@@ -19,11 +19,20 @@ pub trait Fallible {
     type Value;
     /// The `E` of `Result<T, E>`.
     type Error;
+
+    /// Returns `self`.
+    #[expect(clippy::missing_errors_doc)]
+    fn into_result(self) -> Result<Self::Value, Self::Error>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T, E> Fallible for Result<T, E> {
     type Value = T;
     type Error = E;
+
+    fn into_result(self) -> Self {
+        self
+    }
 }
 
 /// `From<Error>`, with an error message that offers the way out.

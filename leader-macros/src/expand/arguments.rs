@@ -76,7 +76,7 @@ impl Handover {
         let PatType { pat, ty, .. } = param;
         // A reference is a mistake, but one that has been reported.
         let borrow = matches!(peel(ty), Type::Reference(_)).then(|| quote!(&));
-        let lease = quote_spanned!(at(ty)=> ::core::clone::Clone::clone(&__leader_lease));
+        let lease = quote_spanned!(at(ty)=> __leader_lease.clone());
         self.bindings.extend(quote!(#(#attrs)* let #pat: #ty = #borrow #lease;));
     }
 
@@ -92,7 +92,11 @@ impl Handover {
             // The pattern stays in the signature, where the options can see its variables.
             *param.pat = immutable;
             for (mutability, ident) in &variables {
-                self.bindings.extend(quote!(#(#attrs)* let #mutability #ident = #ident;));
+                let allow = ident
+                    .to_string()
+                    .starts_with('_')
+                    .then(|| quote!(#[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]));
+                self.bindings.extend(quote!(#(#attrs)* #allow let #mutability #ident = #ident;));
                 if before.contains(ident) {
                     // Don't let it be called unused if only an option uses it.
                     self.bindings.extend(quote!(#(#attrs)* let _ = &#ident;));

@@ -9,7 +9,7 @@ use super::arguments::{plain_variable, positional};
 use super::guard::guard;
 use super::{at, lints};
 use crate::parse::{Flavor, Function, is_lease, output};
-use crate::validate::{Kind, Plan};
+use crate::validate::Plan;
 
 /// Attributes that describe a function to its callers. All others may act on the body, so they go with the handler.
 const FOR_CALLERS: &[&str] = &["doc", "deprecated", "must_use"];
@@ -22,7 +22,9 @@ pub(super) fn expand(plan: &Plan, mut function: Function) -> TokenStream {
 
     let constructor = if output(&function.sig).0 == Flavor::Blocking { quote!(blocking) } else { quote!(new) };
     let job = quote!(#krate::scheduler::Job::#constructor(#name, #handler_ident) #(#settings)*);
-    let companion = companion(plan, &function, &job);
+    let ident = &function.sig.ident;
+    // The mention makes the compiler call the function unused only if it is neither called nor listed in `jobs![..]`.
+    let companion = companion(plan, &function, &quote!(#[allow(deprecated)] let _ = #ident; #job));
 
     function.attrs.retain(|attr| lints::is_any(attr, FOR_CALLERS));
     function.attrs.extend(shared);
@@ -35,8 +37,6 @@ pub(super) fn companion(plan: &Plan, function: &Function, job: &TokenStream) -> 
     let (krate, vis, function) = (&plan.krate, &function.vis, &function.sig.ident);
     let mut ident = function.clone();
     ident.set_span(at(function));
-    // The mention makes the compiler call the function unused only if it is neither called nor listed in `jobs![..]`.
-    let mention = (plan.kind == Kind::Job).then(|| quote!(#[allow(deprecated)] let _ = #function;));
     quote! {
         #[doc(hidden)]
         #[allow(non_camel_case_types)]
@@ -44,7 +44,6 @@ pub(super) fn companion(plan: &Plan, function: &Function, job: &TokenStream) -> 
 
         impl #krate::macro_support::DeclaredJob for #ident {
             fn job() -> #krate::scheduler::Job {
-                #mention
                 #job
             }
         }
@@ -80,7 +79,6 @@ fn forward(mut function: Function, handler: &Ident) -> Function {
         arguments.extend(quote!(#(#cfgs)* #ident,));
     }
     let wait = function.sig.asyncness.map(|_| quote!(.await));
-    function.inner_attrs.clear();
-    function.statements = quote_spanned!(at(handler)=> #handler(#arguments) #wait);
+    function.set_statements(quote_spanned!(at(handler)=> #handler(#arguments) #wait));
     function
 }

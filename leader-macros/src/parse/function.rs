@@ -1,9 +1,9 @@
 //! Reads the function under the attribute.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream};
-use quote::ToTokens;
-use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, FnArg, PatType, Signature, Token, Visibility, braced, token};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{Parse, ParseStream, Parser};
+use syn::{AttrStyle, Attribute, Error, FnArg, PatType, Signature, Token, Visibility};
 
 use crate::errors::Errors;
 
@@ -13,10 +13,8 @@ pub(crate) struct Function {
     pub(crate) attrs: Vec<Attribute>,
     pub(crate) vis: Visibility,
     pub(crate) sig: Signature,
-    pub(crate) brace: token::Brace,
-    pub(crate) inner_attrs: Vec<Attribute>,
     /// Never parsed, so that editors still complete a half-typed body, and new syntax needs no new release.
-    pub(crate) statements: TokenStream,
+    pub(crate) body: Group,
 }
 
 impl Function {
@@ -32,11 +30,23 @@ impl Function {
         })
     }
 
-    /// The body in its own braces, whose span gives it the user's edition.
-    pub(crate) fn block(&self) -> Group {
-        let mut block = Group::new(Delimiter::Brace, self.statements.clone());
-        block.set_span(self.brace.span.join());
-        block
+    /// Keeps the span of the braces, which gives the block the user's edition, and lets lints see the user's function.
+    pub(crate) fn set_statements(&mut self, statements: TokenStream) {
+        let span = self.body.span();
+        self.body = Group::new(Delimiter::Brace, statements);
+        self.body.set_span(span);
+    }
+
+    /// Turns `#![..]` at the top of the body into `#[..]` on the function, as the body is about to move.
+    fn hoist_inner_attrs(&mut self) -> syn::Result<()> {
+        let split = |input: ParseStream<'_>| Ok((input.call(Attribute::parse_inner)?, input.parse()?));
+        let (inner, statements) = split.parse2(self.body.stream())?;
+        // Braces that are left alone keep a span each, so a syntax error before the last is reported only once.
+        if !inner.is_empty() {
+            self.attrs.extend(inner.into_iter().map(|attr| Attribute { style: AttrStyle::Outer, ..attr }));
+            self.set_statements(statements);
+        }
+        Ok(())
     }
 }
 
@@ -58,20 +68,24 @@ impl Parse for Function {
                 "there is no body to guard; put `#[leader]` on the implementation",
             ));
         }
-        let body;
-        let brace = braced!(body in input);
-        Ok(Self { attrs, vis, sig, brace, inner_attrs: body.call(Attribute::parse_inner)?, statements: body.parse()? })
+        let mut function = Self { attrs, vis, sig, body: braces(input.parse()?)? };
+        function.hoist_inner_attrs()?;
+        Ok(function)
+    }
+}
+
+/// Looks through the invisible parentheses around the `$body:block` of a `macro_rules!`.
+fn braces(body: TokenTree) -> syn::Result<Group> {
+    match body {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => Ok(group),
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => braces(syn::parse2(group.stream())?),
+        other => Err(Error::new(other.span(), "expected the function's body")),
     }
 }
 
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(self.attrs.iter().map(ToTokens::to_token_stream));
-        self.vis.to_tokens(tokens);
-        self.sig.to_tokens(tokens);
-        self.brace.surround(tokens, |tokens| {
-            tokens.extend(self.inner_attrs.iter().map(ToTokens::to_token_stream));
-            self.statements.to_tokens(tokens);
-        });
+        let Self { attrs, vis, sig, body } = self;
+        tokens.extend(quote!(#(#attrs)* #vis #sig #body));
     }
 }

@@ -47,8 +47,10 @@ pub(crate) struct StandIns {
 pub(crate) enum Kind {
     Function,
     Job,
-    /// A job with a mistake, which `jobs![..]` should still find.
-    FaultyJob,
+    /// Has a mistake, and will never run. Callers and `jobs![..]` should still find it.
+    Faulty {
+        is_job: bool,
+    },
 }
 
 pub(crate) fn plan(options: Options, function: &Function, errors: &mut Errors) -> Plan {
@@ -110,9 +112,10 @@ fn check_stand_ins(options: &Options, output: &Type, returns: Returns, errors: &
 /// Plans a function that will never run, but has the signature that its callers expect.
 fn salvage(options: Options, function: &Function, returns: Returns, is_job: bool) -> Plan {
     let never: Expr = parse_quote!(::core::unreachable!());
-    let keeps_type = [OptionName::Skipped, OptionName::Failed].into_iter().any(|name| options.get(name).is_some());
+    let keeps_type = options.get(OptionName::Skipped).or(options.get(OptionName::Failed)).is_some()
+        && !matches!(output(&function.sig).1, Type::Never(_));
     // The companion of a job can't be declared among methods.
-    let has_companion = is_job && cfg!(feature = "scheduler") && function.sig.receiver().is_none();
+    let is_job = is_job && cfg!(feature = "scheduler") && function.sig.receiver().is_none();
     Plan {
         krate: options.krate,
         name: parse_quote!(""),
@@ -120,6 +123,6 @@ fn salvage(options: Options, function: &Function, returns: Returns, is_job: bool
         settings: Vec::new(),
         returns: if returns == Returns::Result { returns } else { Returns::Value },
         stand_ins: keeps_type.then(|| StandIns { failed: Some(parse_quote!(|_| #never)), skipped: never }),
-        kind: if has_companion { Kind::FaultyJob } else { Kind::Function },
+        kind: Kind::Faulty { is_job },
     }
 }

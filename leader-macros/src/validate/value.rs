@@ -128,8 +128,8 @@ fn choice<T, const N: usize>(value: &Expr, choices: [(&str, T); N]) -> syn::Resu
     }
     let given = given.unwrap_or_else(|| value.to_token_stream().to_string());
     let hint = closest(&given, words.map(|word| (word, word))).map(|word| format!("; did you mean {word:?}?"));
-    let words = words.map(|word| format!("{word:?}")).join(" or ");
-    Err(Error::new_spanned(value, format!("expected {words}{}", hint.unwrap_or_default())))
+    let words = words.map(|word| format!("{word:?}")).join(", ");
+    Err(Error::new_spanned(value, format!("expected one of {words}{}", hint.unwrap_or_default())))
 }
 
 /// Finds the literal that `value` consists of, apart from a sign or the invisible parentheses of `macro_rules!`.
