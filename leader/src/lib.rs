@@ -1,1 +1,73 @@
-//! leader
+//! Run a function on only one of your service's replicas, elected through the SQL database that you already have.
+//!
+//! ```
+//! use leader::{ElectorFactory, leader};
+//!
+//! #[leader("invoice-close", lease = "30s")]
+//! async fn close_invoices(month: &str) -> anyhow::Result<usize> {
+//!     Ok(month.len())
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> anyhow::Result<()> {
+//! // In production: `ElectorFactory::connect(&database_url).await?`
+//! ElectorFactory::in_memory().install()?;
+//!
+//! match close_invoices("2026-12").await? {
+//!     Some(count) => println!("closed {count} invoices"),
+//!     None => println!("another replica is on it"),
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Guard a function | [`#[leader]`](macro@leader) |
+//! | Guard a closure, or hold a lease by hand | [`Elector`] |
+//! | Allow N at a time | [`Elector::max_leaders`] |
+//! | Keep a long-lived singleton | [`Campaign`] |
+//! | Choose which replica runs | [`strategy`] |
+//! | Migrate once at start-up | [`Elector::gate`] |
+//! | Write only while still the leader | [`Lease::commit`] |
+//! | See what happens | [`event`], [`history`] |
+//! | Test your own code | [`testing`] |
+//!
+//! # Features
+//!
+//! | Feature | Default | Gives |
+//! |---|---|---|
+//! | `macros` | on | the attribute |
+//! | `postgres`, `mysql`, `sqlite` | off | the drivers; `mysql` covers MariaDB |
+//! | `tls-rustls` | off | TLS; any TLS feature of your own sqlx dependency does as well |
+//! | `conformance` | off | the test suite for custom stores |
+
+#![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
+
+mod election;
+mod error;
+pub mod event;
+mod hash;
+pub mod history;
+mod keeper;
+mod lease;
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+pub mod macro_support;
+mod runtime;
+pub mod store;
+pub mod testing;
+mod time;
+
+/// The instant type of [jiff], in which database times are given.
+pub use jiff::Timestamp;
+#[cfg(feature = "macros")]
+pub use leader_macros::leader;
+
+pub use self::election::{
+    BlockingElector, Builder, Campaign, Changes, Config, Elector, ElectorFactory, Guard, Interrupt, Lease, Outcome,
+    RunError, RunHandle, strategy,
+};
+pub use self::error::{Error, ErrorKind};
+pub use self::keeper::RetryPolicy;
+pub use self::lease::{Holder, LeaseId, Options};
+pub use self::runtime::block_on;
+pub use self::store::sql::Transaction;

@@ -1,0 +1,130 @@
+//! One attempt to be elected: the search for a free slot, and the wait.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::blocking::Interrupt;
+use super::elector::Elector;
+use super::guard::Guard;
+use crate::error::Error;
+use crate::event::Event;
+use crate::keeper::{Hold, Keeper, Verdict, Waiter, jitter};
+use crate::lease::{Holder, LeaseId, Settings};
+use crate::runtime::unless;
+use crate::time::until;
+
+/// With the time that a try takes, this keeps waiters polling at least once a second.
+pub(super) const LONGEST_POLL: Duration = Duration::from_millis(900);
+
+/// The wait of a campaign.
+pub(super) const FOREVER: Duration = Duration::MAX;
+
+/// Reports an attempt as cancelled, unless it comes to another end.
+struct Attempt<'a> {
+    keeper: &'a Keeper,
+    id: Option<&'a LeaseId>,
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            self.keeper.bus.emit(&Event::Cancelled { id: id.clone() });
+        }
+    }
+}
+
+impl Elector {
+    pub(crate) async fn bid(&self, settings: &Settings) -> Result<Option<Guard>, Error> {
+        let (keeper, id) = (self.keeper(), &self.id);
+        if let Some(refusal) = self.refusal() {
+            return Err(refusal);
+        }
+        self.factory.prune_if_due();
+        keeper.bus.emit(&Event::Attempt { id: id.clone(), campaign: settings.wait == FOREVER });
+        let (mut attempt, started) = (Attempt { keeper, id: Some(id) }, keeper.runtime.now());
+
+        let interrupted = async {
+            match &self.interrupt {
+                Some(interrupt) => interrupt.0.raised().await,
+                None => std::future::pending().await,
+            }
+        };
+        let stop = unless(keeper.closing.raised(), interrupted);
+        let Some(result) = unless(stop, self.try_until_elected(settings)).await else {
+            return Err(self.refusal().unwrap_or_else(Error::shut_down));
+        };
+
+        attempt.id = None;
+        let waited = keeper.runtime.now().since(started);
+        keeper.bus.emit(&match &result {
+            Ok(Some(hold)) => Event::Elected { grant: hold.grant.clone(), waited, max_leaders: settings.max_leaders },
+            Ok(None) => Event::Skipped { id: id.clone(), waited },
+            Err(error) => Event::BackendFailed { id: id.clone(), error: error.clone() },
+        });
+        let hold = result.map_err(|error| error.context(format_args!("could not acquire {id}")))?;
+        Ok(hold.map(|hold| Guard::new(&self.factory, hold)))
+    }
+
+    fn refusal(&self) -> Option<Error> {
+        if self.interrupt.as_ref().is_some_and(Interrupt::is_interrupted) {
+            return Some(Interrupt::error(&self.id));
+        }
+        self.keeper().closing.is_raised().then(Error::shut_down)
+    }
+
+    async fn try_until_elected(&self, settings: &Settings) -> Result<Option<Arc<Hold>>, Error> {
+        let (keeper, started) = (self.keeper(), self.keeper().runtime.now());
+        let waiter = (!settings.wait.is_zero()).then(|| keeper.waiter(&self.id));
+        let (mut poll, mut slept) = (Duration::from_millis(20), Duration::ZERO);
+        loop {
+            let released = waiter.as_ref().map(Waiter::released);
+            let expiry = match self.try_slots(settings).await? {
+                Verdict::Won(hold) => return Ok(Some(hold)),
+                Verdict::Lost(expiry) => expiry,
+            };
+            // Sleep counts too, for a blocking caller under a paused clock.
+            let left = settings.wait.saturating_sub(keeper.runtime.now().since(started).max(slept));
+            let (Some(waiter), Some(released), false) = (&waiter, released, left.is_zero()) else { return Ok(None) };
+            waiter.subscribe();
+            let pause = jitter(poll).min(expiry).min(left).max(Duration::from_millis(1));
+            if keeper.runtime.timeout(pause, released).await.is_none() {
+                slept += pause;
+            }
+            poll = (poll * 2).min(LONGEST_POLL);
+        }
+    }
+
+    /// Loses only once every slot has been seen held at one instant.
+    async fn try_slots(&self, settings: &Settings) -> Result<Verdict, Error> {
+        if let Some(standing) = &self.standing
+            && !standing.is_chosen(self, settings.max_leaders).await?
+        {
+            return Ok(Verdict::Lost(LONGEST_POLL));
+        }
+        // Replicas run the same code, so if this caller would wait, others may be waiting.
+        let (keeper, wake) = (self.keeper(), !settings.wait.is_zero());
+        let first = match keeper.acquire(&self.id, 0, settings, wake).await? {
+            Verdict::Lost(expiry) if settings.max_leaders > 1 => expiry,
+            verdict => return Ok(verdict),
+        };
+        // Each round that is lost is another's win, so only churn or a faulty store can use them all up.
+        for round in 0..settings.max_leaders + 1_000 {
+            let holders = self.holders().await?;
+            let free = free_slots(settings.max_leaders, &holders);
+            // The lowest slot, unless that has just meant a collision.
+            let Some(&slot) = (if round == 0 { free.first() } else { fastrand::choice(&free) }) else {
+                // Slot 0's expiry is known in local terms, and the others' in relation to it.
+                let sooner = |other: &Holder| until(other.expires_at(), holders[0].expires_at());
+                return Ok(Verdict::Lost(first.saturating_sub(holders.iter().map(sooner).max().unwrap_or_default())));
+            };
+            if let won @ Verdict::Won(_) = keeper.acquire(&self.id, slot, settings, wake).await? {
+                return Ok(won);
+            }
+        }
+        Ok(Verdict::Lost(Duration::ZERO))
+    }
+}
+
+pub(super) fn free_slots(max_leaders: u32, holders: &[Holder]) -> Vec<u32> {
+    (0..max_leaders).filter(|slot| holders.binary_search_by_key(slot, Holder::slot).is_err()).collect()
+}

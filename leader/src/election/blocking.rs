@@ -1,0 +1,173 @@
+//! Elections for blocking code.
+
+use std::fmt::Display;
+use std::future::ready;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::elector::Elector;
+use super::guard::Guard;
+use super::lease::Lease;
+use super::outcome::{Outcome, RunError};
+use super::run::describe;
+use crate::error::{Error, ErrorKind};
+use crate::lease::Settings;
+use crate::runtime::{Signal, block_on, unless};
+
+impl Elector {
+    /// The same election, for blocking code.
+    pub fn blocking(&self) -> BlockingElector {
+        BlockingElector(self.clone())
+    }
+
+    /// A timeout from the factory is for its async callers, but one set here would be a promise that we can't keep.
+    pub(super) fn blocking_settings(&self) -> Result<Settings, Error> {
+        if self.options.has_timeout() {
+            return Err(Error::invalid("a blocking body can't be cancelled, so it can't have a `timeout`"));
+        }
+        Ok(Settings { timeout: None, ..self.settings()? })
+    }
+}
+
+/// An [`Elector`] for blocking code, with or without a runtime around. For the rest of this crate there is
+/// [`block_on`].
+///
+/// The lease is renewed while the body runs. A blocking body can't be stopped, so a long one should look at
+/// [`Lease::is_held`]; if the lease was lost, the call ends in [`LeaseLost`](ErrorKind::LeaseLost) whatever it returns.
+///
+/// ```
+/// let compact = leader::ElectorFactory::in_memory().elector("compact").blocking();
+/// assert_eq!(compact.run_infallible(|lease| lease.is_held())?, Some(true));
+/// # Ok::<(), leader::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct BlockingElector(Elector);
+
+impl BlockingElector {
+    /// Lets `interrupt` end a wait for the lease, with [`Cancelled`](ErrorKind::Cancelled). It doesn't touch a body
+    /// that has started.
+    pub fn interruptible(self, interrupt: &Interrupt) -> Self {
+        Self(Elector { interrupt: Some(interrupt.clone()), ..self.0 })
+    }
+
+    /// See [`Elector::run`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn run<T, E: Display>(&self, body: impl FnOnce(Lease) -> Result<T, E>) -> Result<Outcome<T, E>, Error> {
+        self.run_with(body, describe)
+    }
+
+    /// See [`Elector::run_if_leader`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn run_if_leader<T, E: Display>(
+        &self,
+        body: impl FnOnce(Lease) -> Result<T, E>,
+    ) -> Result<Option<T>, RunError<E>> {
+        self.run_described(body, describe)
+    }
+
+    /// See [`Elector::run_infallible`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn run_infallible<T>(&self, body: impl FnOnce(Lease) -> T) -> Result<Option<T>, Error> {
+        self.run_if_leader(|lease| Ok::<_, Error>(body(lease))).map_err(RunError::into_inner)
+    }
+
+    /// For the attribute, whose functions' errors need not implement `Display`.
+    #[doc(hidden)]
+    pub fn run_described<T, E>(
+        &self,
+        body: impl FnOnce(Lease) -> Result<T, E>,
+        describe: fn(&E) -> String,
+    ) -> Result<Option<T>, RunError<E>> {
+        self.run_with(body, describe)?.into_result()
+    }
+
+    /// See [`Elector::try_acquire`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn try_acquire(&self) -> Result<Option<Guard>, Error> {
+        block_on(self.0.try_acquire())
+    }
+
+    /// See [`Elector::gate`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn gate<T, E: Display>(
+        &self,
+        timeout: Duration,
+        mut is_done: impl FnMut() -> Result<bool, E>,
+        work: impl FnOnce(Lease) -> Result<T, E>,
+    ) -> Result<Option<T>, RunError<E>> {
+        block_on(self.0.gate_with(
+            self.0.blocking_settings()?,
+            timeout,
+            || ready(is_done()),
+            |lease| ready(work(lease)),
+        ))
+    }
+
+    fn run_with<T, E>(
+        &self,
+        body: impl FnOnce(Lease) -> Result<T, E>,
+        describe: fn(&E) -> String,
+    ) -> Result<Outcome<T, E>, Error> {
+        block_on(self.0.run_with(self.0.blocking_settings()?, |lease| ready(body(lease)), describe))
+    }
+}
+
+/// Ends blocking waits from another thread. Clones share one flag, which stays set.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let import = leader::ElectorFactory::in_memory().elector("import").wait(Duration::from_secs(3600));
+/// let _held = import.blocking().try_acquire()?;
+///
+/// let interrupt = leader::Interrupt::new();
+/// let waiter = import.blocking().interruptible(&interrupt);
+/// let waiting = std::thread::spawn(move || waiter.try_acquire());
+/// interrupt.interrupt();
+/// assert_eq!(waiting.join().unwrap().unwrap_err().kind(), leader::ErrorKind::Cancelled);
+/// # Ok::<(), leader::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Interrupt(pub(super) Arc<Signal>);
+
+impl Interrupt {
+    /// One that hasn't fired.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends every wait that uses this, now and later.
+    pub fn interrupt(&self) {
+        self.0.raise();
+    }
+
+    /// Whether [`interrupt`](Self::interrupt) has been called.
+    pub fn is_interrupted(&self) -> bool {
+        self.0.is_raised()
+    }
+
+    /// Like [`block_on`], but drops the future and gives `None` when interrupted.
+    pub fn block_on<F: IntoFuture>(&self, future: F) -> Option<F::Output> {
+        block_on(unless(self.0.raised(), future.into_future()))
+    }
+
+    pub(super) fn error(id: &crate::lease::LeaseId) -> Error {
+        Error::new(ErrorKind::Cancelled, format!("the wait for {id} was interrupted"))
+    }
+}

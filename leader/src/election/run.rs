@@ -1,0 +1,202 @@
+//! Running a body under a lease: stopping it in time, and releasing only after it.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::future::{pending, poll_fn};
+use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tracing::Instrument;
+
+use super::elector::Elector;
+use super::guard::Guard;
+use super::lease::{Frame, Lease};
+use super::outcome::Outcome;
+use crate::error::{Error, ErrorKind};
+use crate::event::{Event, RunStatus, bounded};
+use crate::lease::Settings;
+
+/// How a body ended.
+pub(crate) enum Ending<T, E> {
+    Returned(Result<T, E>),
+    Panicked(Box<dyn Any + Send>),
+    Stopped(Error),
+}
+
+impl<T, E> Ending<T, E> {
+    /// The status, and the text of any error.
+    pub(crate) fn summary(&self, describe: fn(&E) -> String) -> (RunStatus, Option<Arc<str>>) {
+        match self {
+            Self::Returned(Ok(_)) => (RunStatus::Succeeded, None),
+            Self::Returned(Err(error)) => (RunStatus::Failed, Some(bounded(&describe(error)))),
+            Self::Panicked(panic) => {
+                let message =
+                    panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref().map(String::as_str));
+                (RunStatus::Panicked, message.map(bounded))
+            }
+            Self::Stopped(error) if error.kind() == ErrorKind::TimedOut => (RunStatus::TimedOut, None),
+            Self::Stopped(error) if error.kind() == ErrorKind::LeaseLost => (RunStatus::Lost, None),
+            Self::Stopped(_) => (RunStatus::Cancelled, None),
+        }
+    }
+
+    /// Whether the body succeeded, unless it was stopped through no fault of its own.
+    pub(super) fn verdict(&self) -> Option<bool> {
+        match self {
+            Self::Stopped(error) if error.kind() != ErrorKind::TimedOut => None,
+            ending => Some(matches!(ending, Self::Returned(Ok(_)))),
+        }
+    }
+
+    /// Resumes a panic.
+    pub(super) fn into_result(self) -> Result<Result<T, E>, Error> {
+        match self {
+            Self::Returned(result) => Ok(result),
+            Self::Panicked(panic) => resume_unwind(panic),
+            Self::Stopped(error) => Err(error),
+        }
+    }
+
+    fn into_outcome(self, token: u64) -> Result<Outcome<T, E>, Error> {
+        Ok(match self.into_result()? {
+            Ok(value) => Outcome::Elected { value, token },
+            Err(error) => Outcome::ActionFailed { error, token },
+        })
+    }
+}
+
+pub(crate) fn describe<E: Display>(error: &E) -> String {
+    format!("{error:#}")
+}
+
+/// Polls a body for as long as its lease is held and its time lasts. The body is gone by the time this returns.
+pub(crate) async fn supervise<T, E, F>(
+    lease: &Lease,
+    timeout: Option<Duration>,
+    body: impl FnOnce(Lease) -> F,
+) -> Ending<T, E>
+where
+    F: Future<Output = Result<T, E>>,
+{
+    let hold = &lease.0;
+    hold.keeper.renew_on_spare_thread();
+    let mut over = pin!(hold.over.raised());
+    let mut out_of_time = pin!(async {
+        let Some(timeout) = timeout else { return pending().await };
+        hold.keeper.runtime.sleep(timeout).await;
+        Error::new(
+            ErrorKind::TimedOut,
+            format!("the run of {} took longer than its timeout of {timeout:?}", hold.grant.id),
+        )
+    });
+    let body = Frame::enter(lease.clone(), async { body(lease.clone()).await });
+    let mut body = pin!(AssertUnwindSafe(body).catch_unwind());
+    poll_fn(|cx| {
+        // The clock is read before every step, since after a pause the body may be woken before any timer.
+        if let Err(error) = hold.check() {
+            return Poll::Ready(Ending::Stopped(error));
+        }
+        if let Poll::Ready(error) = out_of_time.as_mut().poll(cx) {
+            return Poll::Ready(Ending::Stopped(error));
+        }
+        let polled = body.as_mut().poll(cx);
+        if polled.is_pending() && over.as_mut().poll(cx).is_pending() {
+            return Poll::Pending;
+        }
+        // A step that blocked may have outlasted the lease.
+        Poll::Ready(match (polled, hold.check()) {
+            (Poll::Ready(Err(panic)), _) => Ending::Panicked(panic),
+            (Poll::Ready(Ok(result)), Ok(())) => Ending::Returned(result),
+            (_, held) => Ending::Stopped(held.err().unwrap_or_else(|| hold.lost_error())),
+        })
+    })
+    .await
+}
+
+/// Reports the end of a body when dropped, so that one that is dropped half-way is reported too.
+pub(crate) struct Report<'a> {
+    guard: &'a Guard,
+    pub(crate) summary: (RunStatus, Option<Arc<str>>),
+}
+
+impl Drop for Report<'_> {
+    fn drop(&mut self) {
+        let (hold, (status, error)) = (&self.guard.lease().0, self.summary.clone());
+        self.guard.record(status, error.clone());
+        let elapsed = hold.keeper.runtime.now().since(hold.since);
+        hold.keeper.bus.emit(&Event::Finished { grant: hold.grant.clone(), status, elapsed, error });
+    }
+}
+
+impl Guard {
+    pub(crate) fn report(&self) -> Report<'_> {
+        Report { guard: self, summary: (RunStatus::Cancelled, None) }
+    }
+
+    pub(crate) fn span(&self) -> tracing::Span {
+        let (lease, key) = (self.lease(), Some(self.lease().key()).filter(|key| !key.is_empty()));
+        tracing::info_span!(target: "leader", "lease", name = lease.name(), key, token = lease.token())
+    }
+
+    /// Runs a body in a span of its own, and reports how it ended.
+    pub(super) async fn run<T, E, F>(
+        &self,
+        timeout: Option<Duration>,
+        body: impl FnOnce(Lease) -> F,
+        describe: fn(&E) -> String,
+    ) -> Ending<T, E>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        let mut report = self.report();
+        let ending = supervise(self.lease(), timeout, body).instrument(self.span()).await;
+        report.summary = ending.summary(describe);
+        ending
+    }
+}
+
+impl Elector {
+    pub(super) async fn run_with<T, E, F>(
+        &self,
+        settings: Settings,
+        body: impl FnOnce(Lease) -> F,
+        describe: fn(&E) -> String,
+    ) -> Result<Outcome<T, E>, Error>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        let keeper = self.keeper();
+        if let Some(lease) = Frame::find(keeper, &self.id) {
+            return supervise(&lease, settings.timeout, body).await.into_outcome(lease.token());
+        }
+        let (_work, started) = (keeper.work.ticket(), keeper.runtime.now());
+        match self.bid(&settings).await? {
+            Some(guard) => self.run_and_release(guard, settings.timeout, body, describe).await,
+            None => Ok(Outcome::Skipped { waited: keeper.runtime.now().since(started) }),
+        }
+    }
+
+    pub(super) async fn run_and_release<T, E, F>(
+        &self,
+        guard: Guard,
+        timeout: Option<Duration>,
+        body: impl FnOnce(Lease) -> F,
+        describe: fn(&E) -> String,
+    ) -> Result<Outcome<T, E>, Error>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        let (token, ending) = (guard.lease().token(), guard.run(timeout, body, describe).await);
+        // Before the release, so that the next choice already reflects this run.
+        if let Some((standing, succeeded)) = self.standing.as_ref().zip(ending.verdict()) {
+            standing.count(succeeded).await;
+        }
+        // Listeners hear of a failed release. It must not hide the body's result.
+        drop(guard.release().await);
+        ending.into_outcome(token)
+    }
+}

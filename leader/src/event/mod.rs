@@ -1,0 +1,178 @@
+//! Events, and the listeners that receive them.
+//!
+//! An event is a report of the past, and **no proof of ownership**: by the time you read [`Event::Elected`], the lease
+//! may have passed on. Ask the [`Lease`](crate::Lease), or fence your write with its token.
+//!
+//! # Order
+//!
+//! Each [`Attempt`](Event::Attempt) ends in exactly one of [`Elected`](Event::Elected), [`Skipped`](Event::Skipped),
+//! [`BackendFailed`](Event::BackendFailed) and [`Cancelled`](Event::Cancelled).
+//!
+//! Each `Elected` is followed by any number of [`Renewed`](Event::Renewed) and
+//! [`RenewalFailed`](Event::RenewalFailed), and then by exactly one of [`Released`](Event::Released),
+//! [`ReleaseFailed`](Event::ReleaseFailed) and [`Lost`](Event::Lost).
+//!
+//! A body reports [`Finished`](Event::Finished) once it has stopped: before the release, or after `Lost`.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), leader::Error> {
+//! use leader::event::Event;
+//!
+//! let factory = leader::ElectorFactory::in_memory();
+//! let mut events = factory.subscribe();
+//! factory.elector("report").run_infallible(|_| async {}).await?;
+//!
+//! assert!(matches!(events.recv().await, Some(Event::Attempt { .. })));
+//! assert!(matches!(events.recv().await, Some(Event::Elected { .. })));
+//! # Ok(()) }
+//! ```
+
+mod bus;
+mod log;
+mod status;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use self::bus::Bus;
+pub use self::bus::Events;
+pub use self::status::RunStatus;
+pub(crate) use self::status::bounded;
+use crate::error::Error;
+pub use crate::lease::Grant;
+use crate::lease::LeaseId;
+
+/// Something that happened in one factory. The [module](self) gives the order.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// A caller has started to bid. A wait is one attempt, however often it asks the store.
+    #[non_exhaustive]
+    Attempt {
+        /// What it bids for.
+        id: LeaseId,
+        /// Whether the caller is a campaign, which expects the name always to have a leader.
+        campaign: bool,
+    },
+    /// The lease was acquired.
+    #[non_exhaustive]
+    Elected {
+        /// The acquisition.
+        grant: Grant,
+        /// The time since the attempt began.
+        waited: Duration,
+        /// The size of the group, as this node has it.
+        max_leaders: u32,
+    },
+    /// The lease is held elsewhere, or a strategy chose another node.
+    #[non_exhaustive]
+    Skipped {
+        /// What was bid for.
+        id: LeaseId,
+        /// The time since the attempt began.
+        waited: Duration,
+    },
+    /// The attempt failed, after any retries.
+    #[non_exhaustive]
+    BackendFailed {
+        /// What was bid for.
+        id: LeaseId,
+        /// The cause.
+        error: Error,
+    },
+    /// The attempt was dropped, interrupted or shut down before it had a result.
+    #[non_exhaustive]
+    Cancelled {
+        /// What was bid for.
+        id: LeaseId,
+    },
+    /// The lease was extended.
+    #[non_exhaustive]
+    Renewed {
+        /// The acquisition.
+        grant: Grant,
+    },
+    /// A renewal failed. The lease is still held, and an automatic renewal will be tried again.
+    #[non_exhaustive]
+    RenewalFailed {
+        /// The acquisition.
+        grant: Grant,
+        /// The cause.
+        error: Error,
+    },
+    /// The lease ran out or passed on while it was in use.
+    #[non_exhaustive]
+    Lost {
+        /// The acquisition.
+        grant: Grant,
+    },
+    /// The body has stopped.
+    #[non_exhaustive]
+    Finished {
+        /// The acquisition.
+        grant: Grant,
+        /// Whether the action succeeded, failed or was stopped.
+        status: RunStatus,
+        /// The time since the lease was acquired.
+        elapsed: Duration,
+        /// The text of the body's error or panic, cut to 2,000 bytes.
+        error: Option<Arc<str>>,
+    },
+    /// The lease was given back.
+    #[non_exhaustive]
+    Released {
+        /// The acquisition.
+        grant: Grant,
+    },
+    /// The lease could not be given back, so it will expire by itself.
+    #[non_exhaustive]
+    ReleaseFailed {
+        /// The acquisition.
+        grant: Grant,
+        /// The cause.
+        error: Error,
+    },
+    /// A call to the store failed, and will be made again.
+    #[non_exhaustive]
+    Retried {
+        /// The name of the [`LeaseStore`](crate::store::LeaseStore) method.
+        operation: &'static str,
+        /// The cause.
+        error: Error,
+    },
+    /// History records were dropped, because their queue was full or their sink failed.
+    #[non_exhaustive]
+    HistoryDropped {
+        /// How many.
+        count: u64,
+    },
+    /// Retention removed old rows.
+    #[non_exhaustive]
+    Pruned {
+        /// How many.
+        count: u64,
+    },
+}
+
+/// Receives a factory's events. Any `Fn(&Event)` is one.
+///
+/// Each listener is called on a thread of its own, so a slow or panicking one can't cost a lease or change a result.
+/// One that falls 16,384 events behind misses the next ones, with a warning in the log.
+pub trait Listener: Send + Sync + 'static {
+    /// Handles one event.
+    fn on_event(&self, event: &Event);
+
+    /// Return `true` to be called where the event happens instead: at once, and with none missed.
+    ///
+    /// This is for listeners as quick as a counter. One that blocks there stalls renewals, and one that calls back
+    /// into this crate may deadlock.
+    fn is_inline(&self) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(&Event) + Send + Sync + 'static> Listener for F {
+    fn on_event(&self, event: &Event) {
+        self(event);
+    }
+}

@@ -1,0 +1,78 @@
+//! One try at one slot, through any faults on the way.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Keeper;
+use super::hold::Hold;
+use crate::error::Error;
+use crate::lease::{Grant, HolderId, LeaseId, Settings, Term};
+use crate::runtime::Ticket;
+use crate::store::{Acquire, Acquired, Release};
+
+/// How a try ended.
+pub(crate) enum Verdict {
+    Won(Arc<Hold>),
+    /// The slot is another's, for at least this long unless they release it.
+    Lost(Duration),
+}
+
+/// A request for a slot. It travels to the store and back, and wherever it is dropped, it frees what it may have won.
+pub(super) struct Bid {
+    keeper: Arc<Keeper>,
+    pub(super) request: Acquire,
+    wake: bool,
+    /// Whether the store may have granted it.
+    pub(super) exposed: bool,
+    _work: Ticket,
+}
+
+impl Drop for Bid {
+    fn drop(&mut self) {
+        if self.exposed {
+            let Acquire { ref id, slot, holder, lease, .. } = self.request;
+            let release = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
+            self.keeper.depart(release, lease, None);
+        }
+    }
+}
+
+impl Keeper {
+    /// Tries for one slot. With `wake`, its release will be announced to waiters.
+    pub(crate) async fn acquire(
+        self: &Arc<Self>,
+        id: &LeaseId,
+        slot: u32,
+        settings: &Settings,
+        wake: bool,
+    ) -> Result<Verdict, Error> {
+        let Settings { lease, min_lease, auto_extend, .. } = *settings;
+        // Every repeat has the same holder id, so it recognises a grant whose reply was lost.
+        let request =
+            Acquire { id: id.clone(), slot, holder: HolderId::fresh(), node: self.node.clone(), lease, min_lease };
+        let mut bid = Bid { keeper: Arc::clone(self), request, wake, exposed: false, _work: self.work.ticket() };
+        let (mut failures, mut locked_since) = (0, None);
+        loop {
+            let (sent, answer);
+            (bid, sent, answer) = self.submit(bid).await?;
+            let now = self.runtime.now();
+            let pause = match answer {
+                Ok(Acquired::Held { remaining }) => return Ok(Verdict::Lost(remaining)),
+                Ok(Acquired::Locked) => self.pause_for_lock(now.since(*locked_since.get_or_insert(now)))?,
+                Ok(Acquired::Granted { token, acquired_at, remaining }) => {
+                    let term = Term::new(lease, auto_extend, sent, remaining);
+                    if term.is_fresh(now) {
+                        let grant = Grant { id: id.clone(), slot, token, acquired_at };
+                        bid.exposed = false;
+                        return Ok(Verdict::Won(Hold::new(self, grant, bid.request.holder, term, wake)));
+                    }
+                    let late =
+                        format!("a lease of {lease:?} was granted after {:.0?}, too late to use", now.since(sent));
+                    self.pause_after("acquire", &mut failures, Error::unavailable(late))?
+                }
+                Err(error) => self.pause_after("acquire", &mut failures, error)?,
+            };
+            self.runtime.sleep(pause).await;
+        }
+    }
+}

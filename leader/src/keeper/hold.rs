@@ -1,0 +1,221 @@
+//! One lease, from its grant to its release.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::Keeper;
+use crate::error::{Error, ErrorKind};
+use crate::event::Event;
+use crate::lease::{Grant, HolderId, Step, Term};
+use crate::runtime::{Moment, Signal};
+use crate::store::{Release, Renew};
+
+/// A row that is locked for a moment is no news, as a rival's bid may do that.
+const QUIET_SETBACKS: u32 = 4;
+
+pub(crate) struct Hold {
+    pub(crate) keeper: Arc<Keeper>,
+    pub(crate) grant: Grant,
+    pub(crate) holder: HolderId,
+    pub(crate) since: Moment,
+    /// Raised once the holder may no longer act, for whatever reason.
+    pub(crate) over: Signal,
+    /// Raised when the holder is asked to finish soon.
+    pub(crate) stopping: Signal,
+    wake: bool,
+    /// Events about the hold are sent under this lock, which keeps them in order.
+    state: Mutex<State>,
+    outcome: OnceLock<Result<(), Error>>,
+    settled: Signal,
+}
+
+struct State {
+    term: Term,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Held,
+    /// The holder has been told to stop. The lease is still renewed until it has.
+    Dismissed,
+    Lost,
+    Released,
+}
+
+impl State {
+    fn is_kept(&self) -> bool {
+        matches!(self.phase, Phase::Held | Phase::Dismissed)
+    }
+}
+
+impl Hold {
+    pub(super) fn new(keeper: &Arc<Keeper>, grant: Grant, holder: HolderId, term: Term, wake: bool) -> Arc<Self> {
+        let (over, stopping, outcome, settled) = Default::default();
+        let (state, since) = (Mutex::new(State { term, phase: Phase::Held }), keeper.runtime.now());
+        Arc::new(Self {
+            keeper: Arc::clone(keeper),
+            grant,
+            holder,
+            since,
+            over,
+            stopping,
+            wake,
+            state,
+            outcome,
+            settled,
+        })
+    }
+
+    /// Locks the state, having first applied the deadline. So once anyone has seen the lease lost, it stays lost.
+    fn state(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        if state.is_kept() && state.term.remaining(self.keeper.runtime.now()).is_zero() {
+            self.mark_lost(&mut state);
+        }
+        state
+    }
+
+    fn mark_lost(&self, state: &mut State) {
+        if state.is_kept() {
+            state.phase = Phase::Lost;
+            self.keeper.bus.emit(&Event::Lost { grant: self.grant.clone() });
+            self.end();
+        }
+    }
+
+    fn end(&self) {
+        self.over.raise();
+        self.stopping.raise();
+    }
+
+    pub(crate) fn is_held(&self) -> bool {
+        self.state().phase == Phase::Held
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.state().phase == Phase::Lost
+    }
+
+    /// Whether a body may take another step, and if not, why.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let phase = self.state().phase;
+        match phase {
+            Phase::Held => Ok(()),
+            Phase::Dismissed => {
+                Err(Error::new(ErrorKind::Cancelled, format!("the run of {} was cancelled", self.grant.id)))
+            }
+            Phase::Lost | Phase::Released => Err(self.lost_error()),
+        }
+    }
+
+    pub(crate) fn lost_error(&self) -> Error {
+        let Grant { id, token, .. } = &self.grant;
+        Error::new(ErrorKind::LeaseLost, format!("the lease {id} is no longer held with token {token}"))
+    }
+
+    /// The store says that the lease has passed on.
+    pub(crate) fn lose(&self) {
+        self.mark_lost(&mut self.state());
+    }
+
+    /// Tells the holder to stop, without yet giving up the lease.
+    pub(crate) fn dismiss(&self) {
+        let mut state = self.state();
+        if state.phase == Phase::Held {
+            state.phase = Phase::Dismissed;
+            self.end();
+        }
+    }
+
+    /// Starts the release. Call it once, when nothing works under the lease any more.
+    pub(crate) fn release(self: &Arc<Self>) {
+        self.keeper.forget(self);
+        let (was_kept, lease) = {
+            let mut state = self.state();
+            let was_kept = state.is_kept();
+            state.phase = if was_kept { Phase::Released } else { state.phase };
+            (was_kept, state.term.lease())
+        };
+        self.end();
+        let Grant { ref id, slot, .. } = self.grant;
+        let request = Release { id: id.clone(), slot, holder: self.holder, keep_min_lease: true, wake: self.wake };
+        // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
+        self.keeper.depart(request, lease, was_kept.then(|| Arc::clone(self)));
+        if !was_kept {
+            self.publish(Err(self.lost_error()));
+        }
+    }
+
+    pub(super) fn settle(&self, outcome: Result<(), Error>) {
+        let grant = self.grant.clone();
+        self.keeper.bus.emit(&match outcome.clone() {
+            Ok(()) => Event::Released { grant },
+            Err(error) => Event::ReleaseFailed { grant, error },
+        });
+        self.publish(outcome);
+    }
+
+    fn publish(&self, outcome: Result<(), Error>) {
+        self.outcome.get_or_init(|| outcome);
+        self.settled.raise();
+    }
+
+    /// Waits for the release, and tells how it went.
+    pub(crate) async fn released(&self) -> Result<(), Error> {
+        self.settled.raised().await;
+        self.outcome.get().cloned().unwrap_or(Ok(()))
+    }
+
+    pub(super) fn step(&self, now: Moment) -> Step {
+        let state = self.state();
+        if state.is_kept() { state.term.step(now) } else { Step::Stop }
+    }
+
+    pub(super) fn due(&self) -> Moment {
+        self.state.lock().term.due()
+    }
+
+    pub(super) fn renewal(&self, lease: Option<Duration>) -> Renew {
+        let lease = lease.unwrap_or_else(|| self.state.lock().term.lease());
+        Renew { id: self.grant.id.clone(), slot: self.grant.slot, holder: self.holder, lease }
+    }
+
+    /// Takes in the answer to a renewal that was sent at `sent` and asked for `asked`.
+    pub(super) fn renewed(
+        &self,
+        sent: Moment,
+        asked: Duration,
+        answer: Result<Option<Duration>, Error>,
+    ) -> Result<(), Error> {
+        let (mut state, now) = (self.state(), self.keeper.runtime.now());
+        if matches!(answer, Ok(None)) {
+            self.mark_lost(&mut state);
+        }
+        if !state.is_kept() {
+            return Err(self.lost_error());
+        }
+        let (grant, failed) = (self.grant.clone(), answer.is_err());
+        let extended = answer.and_then(|remaining| {
+            let remaining = remaining.unwrap_or_default();
+            state.term.confirm(sent, remaining.min(asked));
+            // A row that was locked comes back with the time that it had before.
+            let was_extended = remaining + now.since(sent) + Duration::from_millis(2) >= asked;
+            was_extended.then_some(()).ok_or_else(|| Error::unavailable("another session has the lease's row locked"))
+        });
+        match extended.clone() {
+            Ok(()) => {
+                state.term.renewed();
+                self.keeper.bus.emit(&Event::Renewed { grant });
+            }
+            Err(error) => {
+                if state.term.set_back(now) > QUIET_SETBACKS || failed {
+                    self.keeper.bus.emit(&Event::RenewalFailed { grant, error });
+                }
+            }
+        }
+        extended
+    }
+}

@@ -1,0 +1,173 @@
+//! Sends acquisitions and releases: at once when idle, and all that have queued up meanwhile when busy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::bid::Bid;
+use super::hold::Hold;
+use super::{Keeper, next_batch};
+use crate::error::Error;
+use crate::runtime::{Moment, Ticket, abandoned};
+use crate::store::{Acquired, Release, Released};
+
+/// How long one call may hold up the next. After that it goes on by itself.
+const HEAD_START: Duration = Duration::from_millis(100);
+
+/// The bid, when it was sent, and what the store said.
+type Answer = (Bid, Moment, Result<Acquired, Error>);
+
+#[derive(Default)]
+pub(super) struct Lane {
+    arrivals: Vec<Arrival>,
+    departures: Vec<Departure>,
+    running: bool,
+}
+
+struct Arrival {
+    bid: Bid,
+    reply: oneshot::Sender<Answer>,
+}
+
+struct Departure {
+    request: Release,
+    patience: Duration,
+    /// Who wants to know how it went.
+    hold: Option<Arc<Hold>>,
+    queued: Moment,
+    failures: u32,
+    _work: Ticket,
+}
+
+/// Lets the lane be started again if its runtime stops under it.
+struct Running(Option<Arc<Keeper>>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(keeper) = &self.0 {
+            keeper.lane.lock().running = false;
+        }
+    }
+}
+
+impl Keeper {
+    pub(super) async fn submit(self: &Arc<Self>, bid: Bid) -> Result<Answer, Error> {
+        let (reply, answer) = oneshot::channel();
+        self.enqueue(|lane| lane.arrivals.push(Arrival { bid, reply }));
+        answer.await.map_err(|_| abandoned())
+    }
+
+    pub(super) fn depart(self: &Arc<Self>, request: Release, lease: Duration, hold: Option<Arc<Hold>>) {
+        let (patience, queued) = (self.patience(lease), self.runtime.now());
+        let departure = Departure { request, patience, hold, queued, failures: 0, _work: self.work.ticket() };
+        self.enqueue(|lane| lane.departures.push(departure));
+    }
+
+    fn enqueue(self: &Arc<Self>, push: impl FnOnce(&mut Lane)) {
+        let was_running = {
+            let mut lane = self.lane.lock();
+            push(&mut lane);
+            std::mem::replace(&mut lane.running, true)
+        };
+        if !was_running {
+            self.runtime.spawn(Arc::clone(self).drain(Running(Some(Arc::clone(self)))));
+        }
+    }
+
+    async fn drain(self: Arc<Self>, mut running: Running) {
+        loop {
+            let (mut departures, mut arrivals) = {
+                let mut lane = self.lane.lock();
+                if lane.departures.is_empty() && lane.arrivals.is_empty() {
+                    (lane.running, running.0) = (false, None);
+                    return;
+                }
+                (std::mem::take(&mut lane.departures), std::mem::take(&mut lane.arrivals))
+            };
+            // Releases go first, so that a guard that was dropped doesn't stand in the way of the next call.
+            while !departures.is_empty() {
+                let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
+                self.briefly(Arc::clone(&self).send_releases(batch)).await;
+            }
+            arrivals.retain(|arrival| !arrival.reply.is_closed());
+            while !arrivals.is_empty() {
+                let batch = next_batch(&mut arrivals, Arrival::row);
+                // Others after the same rows can only lose, unless an earlier try of theirs has already won.
+                let is_rival = |other: &mut Arrival| !other.bid.exposed && position(&batch, other).is_some();
+                let rivals = arrivals.extract_if(.., is_rival).collect();
+                self.briefly(Arc::clone(&self).send_bids(batch, rivals)).await;
+            }
+        }
+    }
+
+    async fn briefly(&self, call: impl Future<Output = ()> + Send + 'static) {
+        let mut call = Box::pin(call);
+        if self.runtime.timeout(HEAD_START, &mut call).await.is_none() {
+            self.runtime.spawn(call);
+        }
+    }
+
+    async fn send_bids(self: Arc<Self>, mut batch: Vec<Arrival>, rivals: Vec<Arrival>) {
+        let requests: Vec<_> = batch.iter().map(|arrival| arrival.bid.request.clone()).collect();
+        let limit = self.patience(requests.iter().map(|request| request.lease).min().unwrap_or_default());
+        let sent = self.runtime.now();
+        let answers = self.send(limit, requests.len(), self.store.acquire(&requests)).await;
+        let answer = |index: usize| answers.as_ref().map(|answers| answers[index]).map_err(Error::clone);
+
+        for rival in rivals {
+            let answer = position(&batch, &rival).map_or(Ok(Acquired::Locked), answer).map(|answer| match answer {
+                Acquired::Granted { remaining, .. } => Acquired::Held { remaining },
+                other => other,
+            });
+            drop(rival.reply.send((rival.bid, sent, answer)));
+        }
+        for (index, Arrival { mut bid, reply }) in batch.drain(..).enumerate() {
+            let answer = answer(index);
+            bid.exposed = match &answer {
+                Ok(Acquired::Granted { .. }) => true,
+                Ok(Acquired::Held { .. }) => false,
+                Ok(Acquired::Locked) => bid.exposed,
+                Err(error) => bid.exposed || error.is_transient(),
+            };
+            drop(reply.send((bid, sent, answer)));
+        }
+    }
+
+    async fn send_releases(self: Arc<Self>, batch: Vec<Departure>) {
+        let requests: Vec<_> = batch.iter().map(|departure| departure.request.clone()).collect();
+        let limit = batch.iter().map(|departure| departure.patience).min().unwrap_or_default();
+        let answers = self.send(limit, requests.len(), self.store.release(&requests)).await;
+        for (index, mut departure) in batch.into_iter().enumerate() {
+            let pause = match answers.as_ref().map(|answers| answers[index]) {
+                Ok(Released::Done) => Ok(None),
+                Ok(Released::Locked) => self.pause_for_lock(self.runtime.now().since(departure.queued)).map(Some),
+                Err(error) => self.pause_after("release", &mut departure.failures, error.clone()).map(Some),
+            };
+            match (pause, &departure.hold) {
+                (Ok(Some(pause)), _) => self.depart_later(departure, pause),
+                (outcome, Some(hold)) => hold.settle(outcome.map(drop)),
+                (_, None) => {}
+            }
+        }
+    }
+
+    fn depart_later(self: &Arc<Self>, departure: Departure, pause: Duration) {
+        let keeper = Arc::clone(self);
+        self.runtime.spawn(async move {
+            keeper.runtime.sleep(pause).await;
+            keeper.enqueue(|lane| lane.departures.push(departure));
+        });
+    }
+}
+
+impl Arrival {
+    fn row(&self) -> (&crate::lease::LeaseId, u32) {
+        (&self.bid.request.id, self.bid.request.slot)
+    }
+}
+
+/// Where in a sorted batch the bid for the same row is.
+fn position(batch: &[Arrival], other: &Arrival) -> Option<usize> {
+    batch.binary_search_by(|arrival| arrival.row().cmp(&other.row())).ok()
+}

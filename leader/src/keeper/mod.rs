@@ -1,0 +1,171 @@
+//! The one driver that talks to the store: it batches acquisitions and releases, and renews what is held.
+
+mod bid;
+mod hints;
+mod hold;
+mod lane;
+mod renewer;
+mod retry;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+
+pub(crate) use self::bid::Verdict;
+pub(crate) use self::hints::Waiter;
+pub(crate) use self::hold::Hold;
+pub use self::retry::RetryPolicy;
+pub(crate) use self::retry::jitter;
+use crate::error::{Error, ErrorKind};
+use crate::event::{Bus, Event};
+use crate::lease::Node;
+use crate::runtime::{Runtime, Signal, Tracker, abandoned};
+use crate::store::sql::Database;
+use crate::store::{LeaseStore, MemoryStore};
+
+/// The store beneath any decorators, for what the [`LeaseStore`] trait doesn't cover.
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Sql(Arc<Database>),
+    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
+    Memory(MemoryStore),
+    Custom,
+}
+
+/// What a keeper is made from.
+pub(crate) struct Parts {
+    pub(crate) store: Arc<dyn LeaseStore>,
+    pub(crate) backend: Backend,
+    pub(crate) runtime: Runtime,
+    pub(crate) bus: Bus,
+    pub(crate) node: Node,
+    pub(crate) retry: RetryPolicy,
+    pub(crate) statement_timeout: Duration,
+}
+
+/// Its tasks start when there is work and end when there is none, so it lives only as long as it is in use.
+pub(crate) struct Keeper {
+    pub(crate) store: Arc<dyn LeaseStore>,
+    pub(crate) backend: Backend,
+    pub(crate) runtime: Runtime,
+    pub(crate) bus: Bus,
+    pub(crate) node: Node,
+    /// Raised when a shutdown begins.
+    pub(crate) closing: Signal,
+    /// Raised when it has ended.
+    pub(crate) closed: Signal,
+    /// The runs, campaigns and store calls that a shutdown waits for.
+    pub(crate) work: Arc<Tracker>,
+    pub(crate) statement_timeout: Duration,
+    retry: RetryPolicy,
+    lane: Mutex<lane::Lane>,
+    renewer: renewer::Renewer,
+    hints: Mutex<hints::Hints>,
+}
+
+impl Keeper {
+    pub(crate) fn new(Parts { store, backend, runtime, bus, node, retry, statement_timeout }: Parts) -> Arc<Self> {
+        let (closing, closed, work, lane, renewer, hints) = Default::default();
+        Arc::new(Self {
+            store,
+            backend,
+            runtime,
+            bus,
+            node,
+            closing,
+            closed,
+            work,
+            statement_timeout,
+            retry,
+            lane,
+            renewer,
+            hints,
+        })
+    }
+
+    /// Makes one call to the store in the background, with a deadline.
+    pub(crate) async fn ask_once<T, F>(&self, call: impl FnOnce(Arc<dyn LeaseStore>) -> F) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        let (runtime, limit, call) = (self.runtime.clone(), self.statement_timeout, call(Arc::clone(&self.store)));
+        self.runtime.call(async move { runtime.deadline(limit, call).await }).await
+    }
+
+    /// Like [`ask_once`](Self::ask_once), with retries.
+    pub(crate) async fn ask<T, F>(
+        &self,
+        operation: &'static str,
+        call: impl Fn(Arc<dyn LeaseStore>) -> F,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
+        let mut failures = 0;
+        loop {
+            match self.ask_once(&call).await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => self.runtime.sleep(self.pause_after(operation, &mut failures, error)?).await,
+            }
+        }
+    }
+
+    /// Counts a failure, and gives the pause before the next try, or the error to give up with.
+    fn pause_after(&self, operation: &'static str, failures: &mut u32, error: Error) -> Result<Duration, Error> {
+        *failures += 1;
+        match self.retry.pause(*failures) {
+            _ if !error.is_transient() => Err(error),
+            None => Err(error.context(format_args!("gave up after {failures} attempt(s)"))),
+            Some(pause) => {
+                self.bus.emit(&Event::Retried { operation, error });
+                Ok(pause)
+            }
+        }
+    }
+
+    /// The pause before asking again for a row that has been locked for `waited`.
+    fn pause_for_lock(&self, waited: Duration) -> Result<Duration, Error> {
+        if waited > self.statement_timeout {
+            return Err(Error::unavailable(format!("another session has had the lease's row locked for {waited:.0?}")));
+        }
+        Ok(retry::jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
+    }
+
+    /// How long to give an acquisition or release. The floor leaves time to open a connection.
+    fn patience(&self, lease: Duration) -> Duration {
+        (lease / 3).max(Duration::from_millis(500)).min(self.statement_timeout)
+    }
+
+    /// Gives a batch call its deadline, and keeps a faulty store from taking the keeper down.
+    async fn send<T>(
+        &self,
+        limit: Duration,
+        count: usize,
+        call: BoxFuture<'_, Result<Vec<T>, Error>>,
+    ) -> Result<Vec<T>, Error> {
+        let call = async { AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|_| Err(abandoned())) };
+        let answers = self.runtime.deadline(limit, call).await?;
+        if answers.len() != count {
+            let message = format!("the store gave {} answers to {count} requests", answers.len());
+            return Err(Error::new(ErrorKind::Backend, message));
+        }
+        Ok(answers)
+    }
+}
+
+/// Takes the next batch from `items`: sorted, so that overlapping batches can't deadlock, and with no row twice.
+fn next_batch<T>(items: &mut Vec<T>, row: impl Fn(&T) -> (&crate::lease::LeaseId, u32)) -> Vec<T> {
+    items.sort_by(|a, b| row(a).cmp(&row(b)));
+    let mut batch: Vec<T> = Vec::new();
+    for item in std::mem::take(items) {
+        let fits = batch.len() < crate::store::MAX_BATCH && batch.last().is_none_or(|last| row(last) != row(&item));
+        if fits { &mut batch } else { &mut *items }.push(item);
+    }
+    batch
+}

@@ -1,0 +1,181 @@
+//! Renews every held lease in time, and notices the ones that run out.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::hold::Hold;
+use super::{Keeper, next_batch};
+use crate::error::Error;
+use crate::lease::{HolderId, Step};
+use crate::runtime::{Moment, spare};
+
+/// Timers don't count the time that a machine is suspended, so the clock is read at least this often.
+const LONGEST_NAP: Duration = Duration::from_millis(250);
+
+#[derive(Default)]
+pub(super) struct Renewer {
+    timers: Mutex<Timers>,
+    earlier: Notify,
+}
+
+#[derive(Default)]
+struct Timers {
+    /// Each hold, with its entry in `queue` unless its renewal is under way.
+    holds: HashMap<HolderId, (Arc<Hold>, Moment)>,
+    queue: BTreeSet<(Moment, HolderId)>,
+    wake_at: Moment,
+    /// Whether a loop runs at each [`Place`].
+    running: [bool; 2],
+}
+
+/// A blocking caller may be stalling the runtime that an in-process store's loop is on, so it gets a second loop.
+#[derive(Clone, Copy)]
+enum Place {
+    Usual,
+    Spare,
+}
+
+/// Hands the work on if a borrowed runtime stops under its loop.
+struct Running(Option<Arc<Keeper>>, Place);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let Some(keeper) = self.0.take() else { return };
+        let mut timers = keeper.renewer.timers.lock();
+        timers.running[self.1 as usize] = false;
+        let is_needed = !timers.holds.is_empty() && matches!(self.1, Place::Usual);
+        drop(timers);
+        if is_needed {
+            keeper.start_renewing(Place::Spare);
+        }
+    }
+}
+
+impl Keeper {
+    /// Keeps a new hold until it is released or lost.
+    pub(crate) fn keep(self: &Arc<Self>, hold: &Arc<Hold>) {
+        self.renewer.timers.lock().holds.insert(hold.holder, (Arc::clone(hold), Moment::default()));
+        self.arm(hold);
+        if self.closing.is_raised() {
+            hold.stopping.raise();
+        }
+        self.start_renewing(if self.runtime.spare_thread().is_some() { Place::Spare } else { Place::Usual });
+    }
+
+    pub(super) fn forget(&self, hold: &Hold) {
+        let mut timers = self.renewer.timers.lock();
+        if let Some((_, due)) = timers.holds.remove(&hold.holder) {
+            timers.queue.remove(&(due, hold.holder));
+        }
+    }
+
+    pub(crate) fn holds(&self) -> Vec<Arc<Hold>> {
+        self.renewer.timers.lock().holds.values().map(|(hold, _)| Arc::clone(hold)).collect()
+    }
+
+    /// Extends one lease now, for its holder.
+    pub(crate) async fn extend(self: &Arc<Self>, hold: &Arc<Hold>, lease: Duration) -> Result<(), Error> {
+        let mut failures = 0;
+        loop {
+            let (keeper, requests, sent) = (Arc::clone(self), [hold.renewal(Some(lease))], self.runtime.now());
+            let limit = self.patience(lease);
+            let answers = self.runtime.call(async move { keeper.send(limit, 1, keeper.store.renew(&requests)).await });
+            match hold.renewed(sent, lease, answers.await.map(|answers| answers[0])) {
+                Ok(()) => return Ok(()),
+                Err(error) => self.runtime.sleep(self.pause_after("renew", &mut failures, error)?).await,
+            }
+        }
+    }
+
+    fn arm(&self, hold: &Hold) {
+        let (due, timers) = (hold.due(), &mut *self.renewer.timers.lock());
+        let Some((_, entry)) = timers.holds.get_mut(&hold.holder) else { return };
+        *entry = due;
+        timers.queue.insert((due, hold.holder));
+        if due < timers.wake_at {
+            self.renewer.earlier.notify_waiters();
+        }
+    }
+
+    pub(crate) fn renew_on_spare_thread(self: &Arc<Self>) {
+        if self.runtime.spare_thread().is_some() {
+            self.start_renewing(Place::Spare);
+        }
+    }
+
+    fn start_renewing(self: &Arc<Self>, place: Place) {
+        if std::mem::replace(&mut self.renewer.timers.lock().running[place as usize], true) {
+            return;
+        }
+        let renew = Arc::clone(self).renew(Running(Some(Arc::clone(self)), place));
+        match place {
+            Place::Usual => self.runtime.spawn(renew),
+            Place::Spare => drop(spare().map(|thread| thread.spawn(renew))),
+        }
+    }
+
+    async fn renew(self: Arc<Self>, mut running: Running) {
+        loop {
+            let earlier = self.renewer.earlier.notified();
+            let now = self.runtime.now();
+            let (mut due, wake_at) = {
+                let mut timers = self.renewer.timers.lock();
+                if timers.holds.is_empty() {
+                    (timers.running[running.1 as usize], running.0) = (false, None);
+                    return;
+                }
+                let due = timers.take_due(now);
+                let (next, nap) = (timers.queue.first().map(|(due, _)| *due), now + LONGEST_NAP);
+                timers.wake_at =
+                    next.map_or(nap, |next| if self.runtime.is_dedicated() { next.min(nap) } else { next });
+                (due, timers.wake_at)
+            };
+            // Each batch has a task of its own, so one that hangs holds up no other.
+            while !due.is_empty() {
+                let batch = next_batch(&mut due, |(hold, _)| (&hold.grant.id, hold.grant.slot));
+                self.runtime.spawn(Arc::clone(&self).send_renewals(batch));
+            }
+            self.runtime.timeout(wake_at.since(now), earlier).await;
+        }
+    }
+
+    async fn send_renewals(self: Arc<Self>, batch: Vec<(Arc<Hold>, Duration)>) {
+        let requests: Vec<_> = batch.iter().map(|(hold, _)| hold.renewal(None)).collect();
+        let limit = batch.iter().map(|(_, limit)| *limit).fold(self.statement_timeout, Duration::min);
+        let sent = self.runtime.now();
+        let answers = self.send(limit, requests.len(), self.store.renew(&requests)).await;
+        for (index, (hold, _)) in batch.iter().enumerate() {
+            let answer = answers.as_ref().map(|answers| answers[index]).map_err(Error::clone);
+            // The hold has taken in any failure, and says when to try again.
+            drop(hold.renewed(sent, requests[index].lease, answer));
+            self.arm(hold);
+        }
+    }
+}
+
+impl Timers {
+    /// The holds to renew now, each with the time that its call may take.
+    fn take_due(&mut self, now: Moment) -> Vec<(Arc<Hold>, Duration)> {
+        let mut due = Vec::new();
+        while let Some((at, holder)) = self.queue.pop_first() {
+            let Some((hold, entry)) = self.holds.get_mut(&holder) else { continue };
+            match hold.step(now) {
+                Step::Renew(limit) => due.push((Arc::clone(hold), limit)),
+                Step::Stop => drop(self.holds.remove(&holder)),
+                // An explicit extension may have moved it.
+                Step::Wait(until) => {
+                    *entry = until;
+                    self.queue.insert((until, holder));
+                    if until == at {
+                        break;
+                    }
+                }
+            }
+        }
+        due
+    }
+}

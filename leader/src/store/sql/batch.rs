@@ -1,0 +1,187 @@
+//! Statements that work on many rows at once. This is where the dialects' grammars differ.
+
+use super::text::{Dialect, Fragment, Sql, Syntax, sql};
+
+/// One of our tables.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Table {
+    /// As a template, such as `{leases}`.
+    pub(crate) name: &'static str,
+    pub(crate) primary_key: &'static [&'static str],
+}
+
+/// Rows sent with a statement, as the table `r`, to be matched by primary key with the rows `l` of one of ours.
+pub(crate) struct Batch<'a> {
+    syntax: &'a Syntax,
+    table: Table,
+    columns: &'static [&'static str],
+    rows: Vec<Sql>,
+}
+
+impl Syntax {
+    /// Starts a batch, whose `columns` include the table's primary key. It must not stay empty.
+    pub(crate) fn batch(&self, table: Table, columns: &'static [&'static str]) -> Batch<'_> {
+        Batch { syntax: self, table, columns, rows: Vec::new() }
+    }
+
+    /// Deletes up to `limit` rows `l` for which `filter` holds.
+    pub(crate) fn sweep(&self, table: Table, filter: &Sql, limit: u32) -> Sql {
+        let (keys, on) = (self.columns("l.{column}", table.primary_key), self.matching(table, "l", "r"));
+        let table = sql!(self, table.name);
+        let template = match self.dialect {
+            // The filter is repeated, since a row may change between being chosen and being locked.
+            Dialect::MySql => {
+                "DELETE l FROM (SELECT {keys} FROM {table} l WHERE {filter} LIMIT {limit}) r \
+                 STRAIGHT_JOIN {table} l FORCE INDEX (PRIMARY) ON {on} WHERE {filter}"
+            }
+            Dialect::Postgres => {
+                "DELETE FROM {table} WHERE ctid = ANY (ARRAY (SELECT ctid FROM {table} l WHERE {filter} \
+                 LIMIT {limit} FOR UPDATE SKIP LOCKED))"
+            }
+            Dialect::Sqlite => {
+                "DELETE FROM {table} AS l WHERE ({keys}) IN (SELECT {keys} FROM {table} l WHERE {filter} LIMIT {limit})"
+            }
+        };
+        sql!(self, template, table, keys, on, filter, limit)
+    }
+
+    fn columns(&self, template: &'static str, columns: &[&'static str]) -> Sql {
+        self.list(columns.iter().map(|column| sql!(self, template, column = sql!(self, column))))
+    }
+
+    fn matching(&self, table: Table, left: &'static str, right: &'static str) -> Sql {
+        let (left, right) = (sql!(self, left), sql!(self, right));
+        let equal = |column| sql!(self, "{left}.{column} = {right}.{column}", left, right, column = sql!(self, column));
+        Sql::join(" AND ", table.primary_key.iter().copied().map(equal))
+    }
+}
+
+impl Batch<'_> {
+    pub(crate) fn push(&mut self, values: &[&dyn Fragment]) {
+        let syntax = self.syntax;
+        self.rows.push(if syntax.dialect == Dialect::MySql && self.rows.is_empty() {
+            let named = values.iter().zip(self.columns);
+            syntax.list(
+                named.map(|(value, column)| sql!(syntax, "{value} AS {column}", value, column = sql!(syntax, column))),
+            )
+        } else {
+            syntax.list(values)
+        });
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    fn rows(&self) -> Sql {
+        let (syntax, rows) = (self.syntax, self.rows.iter().cloned());
+        if syntax.dialect == Dialect::MySql {
+            // MySQL and MariaDB disagree on how to write `VALUES`.
+            return sql!(syntax, "(SELECT {rows}) r", rows = Sql::join(" UNION ALL SELECT ", rows));
+        }
+        let name = |(index, column): (usize, &&'static str)| {
+            sql!(syntax, "column{number} AS {column}", number = index + 1, column = sql!(syntax, column))
+        };
+        let names = syntax.list(self.columns.iter().enumerate().map(name));
+        sql!(syntax, "(SELECT {names} FROM (VALUES ({rows})) v) r", names, rows = Sql::join("),(", rows))
+    }
+
+    /// The `FROM` clause that pairs each row `r` with its row `l`, where that exists.
+    pub(crate) fn joined(&self) -> Sql {
+        let (syntax, on) = (self.syntax, self.syntax.matching(self.table, "l", "r"));
+        let table = sql!(syntax, self.table.name);
+        sql!(syntax, "{rows} {lookup} {table} l {by_primary_key} ON {on}", rows = self.rows(), table, on)
+    }
+
+    /// Inserts the rows that don't exist, with their primary key and the given `(column, expression)` pairs.
+    ///
+    /// Those that do exist are left out first, so that a lock on one is not waited for.
+    pub(crate) fn insert_missing(&self, set: &[(&'static str, &'static str)]) -> Sql {
+        self.insert_missing_if(&sql!(self.syntax, "TRUE"), set)
+    }
+
+    /// Like [`insert_missing`](Self::insert_missing), for the rows `r` for which `filter` holds.
+    pub(crate) fn insert_missing_if(&self, filter: &Sql, set: &[(&'static str, &'static str)]) -> Sql {
+        let (syntax, keys) = (self.syntax, self.table.primary_key);
+        let (table, first) = (sql!(syntax, self.table.name), syntax.columns("{column}", &keys[..1]));
+        let on_conflict = match syntax.dialect {
+            Dialect::MySql => sql!(syntax, "ON DUPLICATE KEY UPDATE {table}.{first} = {table}.{first}", table, first),
+            Dialect::Postgres | Dialect::Sqlite => sql!(syntax, "ON CONFLICT DO NOTHING"),
+        };
+        let columns =
+            syntax.list(keys.iter().chain(set.iter().map(|(column, _)| column)).map(|column| sql!(syntax, column)));
+        let values = set.iter().map(|(_, value)| sql!(syntax, value));
+        sql!(
+            syntax,
+            "INSERT INTO {table} ({columns}) SELECT {values} FROM {rows} LEFT JOIN {table} l {by_primary_key} ON {on} \
+             WHERE l.{first} IS NULL AND {filter} {on_conflict}",
+            values = syntax.list([syntax.columns("r.{column}", keys)].into_iter().chain(values)),
+            rows = self.rows(),
+            on = syntax.matching(self.table, "l", "r"),
+            table,
+            columns,
+            first,
+            filter,
+            on_conflict,
+        )
+    }
+
+    /// Sets `(column, expression)` pairs on each row `l` for which `filter` holds, passing over rows that are locked.
+    /// Expressions see the row as it was.
+    pub(crate) fn update_unlocked(&self, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
+        let lock = match self.syntax.dialect {
+            Dialect::Postgres => "FOR NO KEY UPDATE OF l SKIP LOCKED",
+            Dialect::MySql => "FOR UPDATE SKIP LOCKED",
+            Dialect::Sqlite => "",
+        };
+        self.update_with(lock, filter, set)
+    }
+
+    /// Like [`update_unlocked`](Self::update_unlocked), but waits for locks.
+    pub(crate) fn update(&self, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
+        let lock = match self.syntax.dialect {
+            Dialect::Postgres => "FOR NO KEY UPDATE OF l",
+            Dialect::MySql => "FOR UPDATE",
+            Dialect::Sqlite => "",
+        };
+        self.update_with(lock, filter, set)
+    }
+
+    fn update_with(&self, lock: &'static str, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
+        let syntax = self.syntax;
+        let each = |template| {
+            let pair =
+                |&(column, value)| sql!(syntax, template, column = sql!(syntax, column), value = sql!(syntax, value));
+            syntax.list(set.iter().map(pair))
+        };
+        // The subquery must run whole and once, locking its rows before any is changed. For MySQL the limit sees to that.
+        let chosen = sql!(
+            syntax,
+            "(SELECT {keys}, {values} FROM {joined} WHERE {filter} LIMIT {limit} {lock})",
+            keys = syntax.columns("l.{column}", self.table.primary_key),
+            values = each("{value} AS new_{column}"),
+            joined = self.joined(),
+            filter = sql!(syntax, filter),
+            limit = self.rows.len(),
+            lock = sql!(syntax, lock),
+        );
+        let (template, set) = match syntax.dialect {
+            Dialect::MySql => (
+                "UPDATE {chosen} x STRAIGHT_JOIN {table} u FORCE INDEX (PRIMARY) ON {on} SET {set}",
+                each("u.{column} = x.new_{column}"),
+            ),
+            Dialect::Postgres | Dialect::Sqlite => (
+                "WITH x AS MATERIALIZED {chosen} UPDATE {table} AS u SET {set} FROM x WHERE {on}",
+                each("{column} = x.new_{column}"),
+            ),
+        };
+        sql!(
+            syntax,
+            template,
+            table = sql!(syntax, self.table.name),
+            on = syntax.matching(self.table, "u", "x"),
+            chosen,
+            set
+        )
+    }
+}

@@ -1,0 +1,59 @@
+//! The candidate registry on SQL.
+
+use super::batch::Table;
+use super::database::Database;
+use super::row::{Row, unexpected};
+use super::text::sql;
+use crate::error::Error;
+use crate::lease::LeaseId;
+use crate::store::{Candidate, Registration};
+
+pub(super) const CANDIDATES: Table =
+    Table { name: "{candidates}", primary_key: &["namespace", "name", "`key`", "node"] };
+
+impl Database {
+    pub(super) async fn register_candidate(&self, registration: &Registration) -> Result<(), Error> {
+        let Registration { id, node, ttl, metadata, run } = registration;
+        let metadata = serde_json::to_string(metadata).map_err(|_| unexpected())?;
+        let (succeeded, failed) = (*run == Some(true), *run == Some(false));
+        let columns = &["namespace", "name", "`key`", "node", "ttl", "metadata", "succeeded", "failed"];
+        let mut batch = self.syntax.batch(CANDIDATES, columns);
+        batch.push(&[&id.namespace(), &id.name(), &id.key(), &node.id(), ttl, &metadata, &succeeded, &failed]);
+        let create = batch.insert_missing(&[("metadata", "r.metadata")]);
+        let update = batch.update(
+            "TRUE",
+            &[
+                ("metadata", "r.metadata"),
+                ("registered_at", "CASE WHEN l.expires_at > {now} THEN l.registered_at ELSE {now} END"),
+                ("expires_at", "{now} + r.ttl"),
+                ("successes", "l.successes + r.succeeded"),
+                ("failures", "l.failures + r.failed"),
+                ("last_run_at", "CASE WHEN r.succeeded + r.failed = 1 THEN {instant} ELSE l.last_run_at END"),
+                ("last_success_at", "CASE WHEN r.succeeded = 1 THEN {instant} ELSE l.last_success_at END"),
+            ],
+        );
+        self.write(vec![create, update]).await.map(drop)
+    }
+
+    pub(super) async fn live_candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
+        let query = sql!(
+            self.syntax,
+            "SELECT node, metadata, registered_at, successes, failures, last_run_at, last_success_at \
+             FROM {candidates} WHERE {is_lease} AND expires_at > {now} ORDER BY node",
+            is_lease = self.is_lease(id),
+        );
+        self.query(query, candidate).await
+    }
+}
+
+fn candidate(mut row: Row) -> Result<Candidate, Error> {
+    Ok(Candidate {
+        node_id: row.take()?,
+        metadata: serde_json::from_str(&row.take::<String>()?).map_err(|_| unexpected())?,
+        registered_at: row.take()?,
+        successes: row.take()?,
+        failures: row.take()?,
+        last_run_at: row.take()?,
+        last_success_at: row.take()?,
+    })
+}

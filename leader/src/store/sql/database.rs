@@ -1,0 +1,116 @@
+//! A connected database, and the running of scripts on it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::driver::{Cause, Connector};
+use super::pool::{Pool, Purpose};
+use super::row::{Output, Row, unexpected};
+use super::schema::Schema;
+use super::text::{Dialect, Sql, Syntax, sql};
+use crate::error::Error;
+use crate::runtime::Runtime;
+
+/// What the builder can set.
+#[derive(Clone, Debug)]
+pub(crate) struct Tuning {
+    pub(crate) schema: Schema,
+    pub(crate) migrate: bool,
+    pub(crate) pool_size: u32,
+    pub(crate) statement_timeout: Duration,
+}
+
+/// The [`LeaseStore`](crate::store::LeaseStore) and history [`Sink`](crate::history::Sink) on SQL.
+pub(crate) struct Database {
+    pub(crate) syntax: Syntax,
+    pub(super) pool: Pool,
+    pub(super) runtime: Runtime,
+    /// A random number made with the tables, by which a fenced commit knows a transaction on another database.
+    pub(super) installation: i64,
+    statement_timeout: Duration,
+    /// SQLite has one writer at a time, and waiting here is fair where its own waiting is not.
+    writer: tokio::sync::Mutex<()>,
+}
+
+impl Database {
+    /// Connects, and checks or migrates the schema.
+    pub(crate) async fn open(connector: Arc<dyn Connector>, runtime: Runtime, tuning: Tuning) -> Result<Self, Error> {
+        let Tuning { schema, migrate, pool_size, statement_timeout } = tuning;
+        let syntax = schema.syntax(connector.dialect())?;
+        let pool = Pool::new(connector, runtime.clone(), pool_size as usize, statement_timeout);
+        let mut database = Self { syntax, pool, runtime, installation: 0, statement_timeout, writer: ().into() };
+        let schema = database.locate(schema).await?;
+        database.syntax = schema.syntax(database.syntax.dialect)?;
+        database.installation = database.prepare(&schema, migrate).await?;
+        Ok(database)
+    }
+
+    /// Runs statements that only read, in one transaction, and gives the output of each.
+    pub(crate) async fn read(&self, statements: Vec<Sql>) -> Result<Vec<Output>, Error> {
+        self.transact(Purpose::Other, false, statements).await
+    }
+
+    /// Runs statements in one transaction, and gives the output of each.
+    pub(crate) async fn write(&self, statements: Vec<Sql>) -> Result<Vec<Output>, Error> {
+        self.transact(Purpose::Other, true, statements).await
+    }
+
+    /// The rows of one statement that only reads, each as `read` makes it.
+    pub(crate) async fn query<T>(
+        &self,
+        query: Sql,
+        read: impl FnMut(Row) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        last_rows(self.read(vec![query]).await?).map(read).collect()
+    }
+
+    pub(crate) async fn time(&self) -> Result<Timestamp, Error> {
+        self.query(sql!(self.syntax, "SELECT {now}"), |mut row| row.take()).await?.pop().ok_or_else(unexpected)
+    }
+
+    pub(super) async fn transact(
+        &self,
+        purpose: Purpose,
+        writes: bool,
+        statements: Vec<Sql>,
+    ) -> Result<Vec<Output>, Error> {
+        let (syntax, count) = (&self.syntax, statements.len());
+        // The isolation level and the transaction are spelt out, so the server's defaults don't matter.
+        let (opening, template) = match syntax.dialect {
+            Dialect::Postgres => {
+                (2, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis}; {body}")
+            }
+            Dialect::MySql => (
+                2,
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; {body}; COMMIT AND NO CHAIN NO RELEASE",
+            ),
+            Dialect::Sqlite if writes => (1, "BEGIN IMMEDIATE; {body}; COMMIT"),
+            Dialect::Sqlite => (1, "BEGIN; {body}; COMMIT"),
+        };
+        let millis = u64::try_from(self.statement_timeout.as_millis()).unwrap_or(u64::MAX);
+        let script = sql!(syntax, template, millis, body = Sql::join("; ", statements));
+        let run = async {
+            let _turn = if writes && syntax.dialect == Dialect::Sqlite { Some(self.writer.lock().await) } else { None };
+            loop {
+                let (mut connection, _permits) = self.pool.checkout(purpose).await?;
+                let reply = connection.run(script.clone()).await;
+                match reply.failure {
+                    None => return Ok(reply.outputs.into_iter().skip(opening).take(count).collect()),
+                    Some((Cause::FileLocked, _)) => {}
+                    Some((_, error)) => return Err(error),
+                }
+                drop(connection);
+                self.runtime.sleep(Duration::from_millis(1)).await;
+            }
+        };
+        // A little later than the connection's and the server's own timeouts, whose messages say more.
+        self.runtime.deadline(self.statement_timeout + Duration::from_millis(100), run).await
+    }
+}
+
+/// The rows of a script's last statement.
+pub(crate) fn last_rows(mut outputs: Vec<Output>) -> impl Iterator<Item = Row> {
+    outputs.pop().unwrap_or_default().rows.into_iter()
+}

@@ -1,0 +1,74 @@
+//! MySQL and MariaDB.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlx::mysql::{MySqlDatabaseError, MySqlRow};
+use sqlx::{ConnectOptions, MySql, Row};
+
+use super::shared::{Driver, Source, failure};
+use super::{Cause, Connector, Dialect, Session};
+use crate::error::{Error, ErrorKind};
+
+adapt! {
+    MySql,
+    sqlx::MySqlConnection,
+    Dialect::MySql,
+    /// An `sqlx::MySqlPool`. This trait is sealed.
+    MySqlPool => Server
+}
+
+struct Server(Source<MySql>);
+
+pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
+    Ok(Arc::new(Server(Source::Url(Arc::new(Source::<MySql>::parse(url)?)))))
+}
+
+#[async_trait]
+impl Connector for Server {
+    fn dialect(&self) -> Dialect {
+        Dialect::MySql
+    }
+
+    async fn connect(&self, patience: Duration) -> Result<Box<dyn Session>, Error> {
+        let mut connection = self.0.options().connect().await.map_err(|e| failure::<MySql>(e).1)?;
+        // No promise rests on these. They keep a statement that we gave up on from waiting on in the server.
+        let seconds = patience.as_secs().max(1);
+        let settings = format!(
+            "SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}, wait_timeout = 300, \
+             sql_safe_updates = 0"
+        );
+        connection.run(settings).await.into_result()?;
+        Ok(Box::new(connection))
+    }
+}
+
+impl Driver for MySql {
+    fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind) {
+        let kind = match error.try_downcast_ref().map_or(0, MySqlDatabaseError::number) {
+            1020 => return (Cause::Conflict, ErrorKind::Unavailable),
+            // Shut down, aborted, interrupted, killed or timed out; or an error in the commit itself.
+            1053 | 1152..=1161 | 1180 | 1317 | 1927 | 4031 => return (Cause::Broken, ErrorKind::Unavailable),
+            // Too many connections, a lock timeout, a deadlock, a statement timeout.
+            1040 | 1203 | 1205 | 1213 | 1969 | 3024 => ErrorKind::Unavailable,
+            1045 | 1130 | 1698 => ErrorKind::LoginRefused,
+            1044 | 1142 | 1143 | 1227 => ErrorKind::PermissionDenied,
+            1290 | 1792 | 1836 => ErrorKind::ReadOnly,
+            // No such column or table.
+            1054 | 1146 => ErrorKind::SchemaMissing,
+            // No database chosen, or no such database.
+            1046 | 1049 => ErrorKind::InvalidInput,
+            _ => ErrorKind::Backend,
+        };
+        (Cause::Refused, kind)
+    }
+
+    fn text(row: &MySqlRow, column: usize) -> Result<Option<String>, sqlx::Error> {
+        row.try_get_unchecked(column)
+    }
+
+    fn affected(result: &Self::QueryResult) -> u64 {
+        result.rows_affected()
+    }
+}

@@ -1,0 +1,154 @@
+//! What the three drivers have in common.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Database, Either, Executor};
+
+use super::{Cause, Reply};
+use crate::error::{Error, ErrorKind};
+use crate::store::sql::row::{Output, Row};
+
+/// What differs between sqlx's drivers.
+pub(super) trait Driver: Database {
+    /// Tells an error of the server's apart by its code.
+    fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind);
+
+    /// Scripts use the text protocol, where every value is text; SQLite converts.
+    fn text(row: &Self::Row, column: usize) -> Result<Option<String>, sqlx::Error>;
+
+    fn affected(result: &Self::QueryResult) -> u64;
+}
+
+type OptionsOf<D> = <<D as Database>::Connection as Connection>::Options;
+
+/// Where connect options come from.
+pub(super) enum Source<D: Database> {
+    Url(Arc<OptionsOf<D>>),
+    /// Asked anew for each connection, so that rotated credentials work.
+    Pool(sqlx::Pool<D>),
+}
+
+impl<D: Driver> Source<D> {
+    pub(super) fn parse(url: &str) -> Result<OptionsOf<D>, Error> {
+        let advice = "the database URL is not valid (special characters in a password must be percent-encoded)";
+        url.parse().map_err(|cause: sqlx::Error| Error::invalid(advice).caused_by(cause))
+    }
+
+    /// Statements aren't logged, since they hold keys and payloads.
+    pub(super) fn options(&self) -> OptionsOf<D> {
+        let options = match self {
+            Self::Url(options) => Arc::clone(options),
+            Self::Pool(pool) => pool.connect_options(),
+        };
+        Arc::unwrap_or_clone(options).disable_statement_logging()
+    }
+}
+
+pub(super) async fn run<D: Driver>(connection: &mut D::Connection, script: String) -> Reply
+where
+    for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
+{
+    use sqlx::Row as _;
+
+    let (mut reply, mut rows) = (Reply::default(), Vec::new());
+    // Scripts come only from `Sql`, which escapes every value.
+    let mut results = connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(script)));
+    while let Some(result) = results.next().await {
+        let step = result.and_then(|result| {
+            match result {
+                Either::Left(done) => {
+                    reply.outputs.push(Output { rows: std::mem::take(&mut rows), affected: D::affected(&done) });
+                }
+                Either::Right(row) => {
+                    let text = |column| Ok(D::text(&row, column)?.map(crate::store::sql::text::decode));
+                    rows.push(Row::new((0..row.len()).map(text).collect::<Result<_, sqlx::Error>>()?));
+                }
+            }
+            Ok(())
+        });
+        if let Err(error) = step {
+            reply.failure = Some(failure::<D>(error));
+            break;
+        }
+    }
+    reply
+}
+
+pub(super) fn failure<D: Driver>(error: sqlx::Error) -> (Cause, Error) {
+    let (cause, kind) = match &error {
+        sqlx::Error::Database(error) => D::classify(&**error),
+        sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::WorkerCrashed | sqlx::Error::PoolTimedOut => {
+            (Cause::Broken, ErrorKind::Unavailable)
+        }
+        sqlx::Error::Configuration(_) => (Cause::Refused, ErrorKind::InvalidInput),
+        _ => (Cause::Broken, ErrorKind::Backend),
+    };
+    let message = match kind {
+        ErrorKind::Unavailable => "the database is unavailable",
+        ErrorKind::LoginRefused => "the login was refused; check the user name and password",
+        ErrorKind::PermissionDenied => {
+            "the role lacks a grant; it needs SELECT, INSERT, UPDATE and DELETE on leader's tables"
+        }
+        ErrorKind::ReadOnly => "the database is read-only; connect to the primary",
+        ErrorKind::SchemaMissing => {
+            "part of leader's schema is missing; check the table prefix, or apply `Schema::script`"
+        }
+        ErrorKind::InvalidInput => "the connection settings can't be used; check the URL",
+        _ => "the database failed",
+    };
+    (cause, Error::new(kind, message).caused_by(error))
+}
+
+/// Implements our traits for a driver's connection, transaction and pool.
+macro_rules! adapt {
+    ($driver:ty, $connection:ty, $dialect:expr, $(#[$doc:meta])* $pool:ident => $connector:expr) => {
+        #[async_trait::async_trait]
+        impl super::Session for $connection {
+            async fn run(&mut self, script: String) -> super::Reply {
+                super::shared::run::<$driver>(self, script).await
+            }
+
+            async fn close(self: Box<Self>) {
+                drop(sqlx::Connection::close(*self).await);
+            }
+        }
+
+        impl super::Transaction for sqlx::Transaction<'_, $driver> {}
+
+        impl super::sealed::Transaction for sqlx::Transaction<'_, $driver> {
+            const DIALECT: super::Dialect = $dialect;
+
+            fn is_savepoint(&self) -> bool {
+                use sqlx_core::transaction::TransactionManager;
+                <$driver as sqlx::Database>::TransactionManager::get_transaction_depth(self) > 1
+            }
+
+            async fn run(&mut self, script: String) -> super::Reply {
+                super::shared::run::<$driver>(self, script).await
+            }
+
+            async fn end(self, commit: bool) -> Option<(super::Cause, crate::Error)> {
+                let ended = if commit { self.commit().await } else { self.rollback().await };
+                ended.err().map(super::shared::failure::<$driver>)
+            }
+        }
+
+        $(#[$doc])*
+        pub trait $pool: sealed::Pool {}
+
+        mod sealed {
+            pub trait Pool {
+                fn connector(&self) -> std::sync::Arc<dyn super::super::Connector>;
+            }
+        }
+
+        impl $pool for sqlx::Pool<$driver> {}
+
+        impl sealed::Pool for sqlx::Pool<$driver> {
+            fn connector(&self) -> std::sync::Arc<dyn super::Connector> {
+                std::sync::Arc::new($connector(super::shared::Source::Pool(self.clone())))
+            }
+        }
+    };
+}

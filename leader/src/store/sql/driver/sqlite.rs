@@ -1,0 +1,89 @@
+//! SQLite.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteRow, SqliteSynchronous};
+use sqlx::{ConnectOptions, Row, Sqlite, SqliteConnection};
+use tokio::sync::{Mutex, OnceCell};
+
+use super::shared::{Driver, Source, failure};
+use super::{Cause, Connector, Dialect, Session};
+use crate::error::{Error, ErrorKind};
+
+adapt! {
+    Sqlite,
+    SqliteConnection,
+    Dialect::Sqlite,
+    /// An `sqlx::SqlitePool`. This trait is sealed.
+    SqlitePool => File::new
+}
+
+struct File {
+    source: Source<Sqlite>,
+    /// Never used, but an in-memory database would vanish with its last connection.
+    anchor: OnceCell<Mutex<SqliteConnection>>,
+}
+
+pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
+    let options = Source::<Sqlite>::parse(url)?.create_if_missing(true);
+    if options.get_filename().as_os_str().is_empty() {
+        return Err(Error::invalid("a SQLite URL needs a file, as in sqlite:leader.db"));
+    }
+    Ok(Arc::new(File::new(Source::Url(Arc::new(options)))))
+}
+
+impl File {
+    fn new(source: Source<Sqlite>) -> Self {
+        Self { source, anchor: OnceCell::new() }
+    }
+}
+
+async fn open(options: &SqliteConnectOptions) -> Result<SqliteConnection, Error> {
+    loop {
+        match options.connect().await.map_err(failure::<Sqlite>) {
+            Err((Cause::FileLocked, _)) => tokio::time::sleep(Duration::from_millis(fastrand::u64(1..10))).await,
+            opened => return opened.map_err(|(_, error)| error),
+        }
+    }
+}
+
+#[async_trait]
+impl Connector for File {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
+    async fn connect(&self, _patience: Duration) -> Result<Box<dyn Session>, Error> {
+        // SQLite's own waiting backs off too far, and can't be cancelled, so it is brief and we try again.
+        let options = self.source.options().busy_timeout(Duration::from_millis(8)).synchronous(SqliteSynchronous::Full);
+        self.anchor.get_or_try_init(async || open(&options).await.map(Mutex::new)).await?;
+        Ok(Box::new(open(&options).await?))
+    }
+}
+
+impl Driver for Sqlite {
+    fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind) {
+        let extended = error.code().and_then(|code| code.parse::<u32>().ok()).unwrap_or(0);
+        let kind = match extended & 0xff {
+            1 if error.message() == "integer overflow" => return (Cause::Assertion, ErrorKind::Backend),
+            1 if error.message().starts_with("no such") => ErrorKind::SchemaMissing,
+            5 | 6 => return (Cause::FileLocked, ErrorKind::Unavailable),
+            3 | 23 => ErrorKind::PermissionDenied,
+            8 => ErrorKind::ReadOnly,
+            // The file can't be opened, or isn't a database.
+            14 | 26 => ErrorKind::InvalidInput,
+            _ => ErrorKind::Backend,
+        };
+        (Cause::Refused, kind)
+    }
+
+    fn text(row: &SqliteRow, column: usize) -> Result<Option<String>, sqlx::Error> {
+        row.try_get_unchecked(column)
+    }
+
+    fn affected(result: &Self::QueryResult) -> u64 {
+        result.rows_affected()
+    }
+}

@@ -1,0 +1,157 @@
+//! Commits the caller's transaction only if a lease hasn't passed on.
+//!
+//! The check and the `COMMIT` go in one script. The server holds the check's lock only while it commits, so no holder
+//! can freeze in between. The check takes no lock that a renewal needs, and reads nothing that one writes.
+
+use super::database::Database;
+use super::driver::{Cause, Reply, Transaction};
+use super::text::{Dialect, Sql, sql};
+use crate::error::{Error, ErrorKind};
+use crate::lease::{Grant, HolderId};
+
+/// What must still hold at the commit.
+pub(crate) struct Fence<'a> {
+    grant: &'a Grant,
+    holder: HolderId,
+    /// An `UPDATE` to make in the same transaction, which must change one row.
+    pub(crate) update: Option<Sql>,
+}
+
+impl<'a> Fence<'a> {
+    pub(crate) fn new(grant: &'a Grant, holder: HolderId) -> Self {
+        Self { grant, holder, update: None }
+    }
+}
+
+/// The statements up to the one that commits, and those after it, which leave the session as sqlx expects it.
+struct Script {
+    checks: Vec<Sql>,
+    closing: &'static str,
+}
+
+impl Database {
+    /// Gives `false` if the fence did not hold, and the transaction was rolled back.
+    pub(crate) async fn commit<T: Transaction>(&self, mut tx: T, fence: Fence<'_>) -> Result<bool, Error> {
+        let verdict = self.try_commit(&mut tx, fence).await;
+        // On a lost connection this could hang, and dropping the transaction does as much.
+        if !matches!(&verdict, Err(error) if error.kind() == ErrorKind::CommitUnknown) {
+            tx.end(false).await;
+        }
+        verdict
+    }
+
+    async fn try_commit<T: Transaction>(&self, tx: &mut T, fence: Fence<'_>) -> Result<bool, Error> {
+        refuse_savepoint(tx)?;
+        if T::DIALECT != self.syntax.dialect {
+            return Err(wrong_database());
+        }
+        // After some errors SQLite rolls back by itself, and only this tells.
+        if T::DIALECT == Dialect::Sqlite && tx.run("BEGIN".to_owned()).await.failure.is_none() {
+            return Err(Error::invalid("the transaction was already rolled back by an earlier error"));
+        }
+        let Script { checks, closing } = self.script(fence);
+        let commit = checks.len();
+        let statements = [self.select_installation()].into_iter().chain(checks).chain([sql!(self.syntax, closing)]);
+        let Reply { mut outputs, failure } = tx.run(Sql::join("; ", statements).into_string()).await;
+        self.check_installation(&mut outputs, failure.as_ref().map(|(_, error)| error))?;
+        match failure {
+            _ if outputs.len() > commit && T::DIALECT != Dialect::MySql => Ok(true),
+            None => super::database::last_rows(outputs).next().map_or(Ok(false), |mut row| row.take()),
+            Some((Cause::Assertion | Cause::Conflict, _)) if (1..commit).contains(&outputs.len()) => Ok(false),
+            Some((cause, error)) if cause == Cause::Broken || outputs.len() > commit => Err(unknown(&error)),
+            Some((_, error)) => Err(error.context("the transaction was rolled back")),
+        }
+    }
+
+    fn script(&self, Fence { grant, holder, update }: Fence<'_>) -> Script {
+        let syntax = &self.syntax;
+        let ours = sql!(
+            syntax,
+            "{is_lease} AND slot = {slot} AND holder = {holder} AND token = {token}",
+            is_lease = self.is_lease(&grant.id),
+            slot = grant.slot,
+            token = grant.token,
+            holder,
+        );
+        let (check, with_update, commit, closing): (&[_], &[_], &[_], _) = match syntax.dialect {
+            // A failed check divides by zero, which ends the script and frees its locks.
+            Dialect::Postgres => (
+                &["SELECT 1 / count(*) FROM (SELECT FROM {leases} WHERE {ours} FOR KEY SHARE) lease_is_still_ours"],
+                &["WITH still_ours AS ({update} RETURNING 1) SELECT 1 / count(*) FROM still_ours"],
+                &["COMMIT"],
+                "BEGIN",
+            ),
+            // An error would leave the locks held, so the script decides for itself. The savepoint fails if a
+            // deadlock has already ended the transaction.
+            Dialect::MySql => (
+                &[
+                    "SAVEPOINT leader_fence",
+                    "RELEASE SAVEPOINT leader_fence",
+                    "SELECT COUNT(*) INTO @leader_fence FROM {fences} WHERE {ours} LOCK IN SHARE MODE",
+                ],
+                &["{update}", "SET @leader_fence = @leader_fence AND ROW_COUNT() = 1"],
+                &[
+                    "SET @leader_commit = IF(@leader_fence, 'COMMIT AND NO CHAIN NO RELEASE', 'DO 0')",
+                    "PREPARE leader_commit FROM @leader_commit",
+                    "EXECUTE leader_commit",
+                ],
+                "DEALLOCATE PREPARE leader_commit; ROLLBACK; SELECT @leader_fence",
+            ),
+            // A transaction that has written holds the one write lock. A failed check overflows.
+            Dialect::Sqlite => (
+                &["SELECT abs(count(*) - 9223372036854775807 - 1) FROM {leases} WHERE {ours}"],
+                &["{update}", "SELECT abs(changes() - 9223372036854775807 - 1)"],
+                &["COMMIT"],
+                "BEGIN",
+            ),
+        };
+        let with_update = if update.is_some() { with_update } else { &[] };
+        let update = update.unwrap_or_default();
+        let checks =
+            [check, with_update, commit].concat().into_iter().map(|template| sql!(syntax, template, ours, update));
+        Script { checks: checks.collect(), closing }
+    }
+
+    fn select_installation(&self) -> Sql {
+        sql!(self.syntax, "SELECT nonce FROM {versions} WHERE version = 1")
+    }
+
+    /// Looks at the answer to [`select_installation`](Self::select_installation), which opened the script.
+    fn check_installation(&self, outputs: &mut [super::row::Output], error: Option<&Error>) -> Result<(), Error> {
+        let is_elsewhere = match outputs.first_mut() {
+            Some(output) => output.rows.first_mut().and_then(|row| row.take().ok()) != Some(self.installation),
+            None => error.is_some_and(|error| error.kind() == ErrorKind::SchemaMissing),
+        };
+        if is_elsewhere { Err(wrong_database()) } else { Ok(()) }
+    }
+}
+
+/// Commits with no check in the database, for a store that isn't in one.
+pub(crate) async fn commit_unfenced(tx: impl Transaction) -> Result<(), Error> {
+    refuse_savepoint(&tx)?;
+    match tx.end(true).await {
+        None => Ok(()),
+        Some((Cause::Broken, error)) => Err(unknown(&error)),
+        Some((_, error)) => Err(error),
+    }
+}
+
+fn refuse_savepoint(tx: &impl Transaction) -> Result<(), Error> {
+    if tx.is_savepoint() {
+        return Err(Error::invalid(
+            "a savepoint can't be fenced, since it commits nothing; pass the outermost transaction",
+        ));
+    }
+    Ok(())
+}
+
+fn wrong_database() -> Error {
+    Error::invalid(
+        "the transaction is on another database than the leases, so it can't be checked against them; \
+         begin it on the factory's database, or fence it yourself with the lease's token",
+    )
+}
+
+fn unknown(error: &Error) -> Error {
+    error.recast(ErrorKind::CommitUnknown, "the outcome of the commit is unknown")
+}

@@ -1,0 +1,273 @@
+//! Leases on SQL.
+//!
+//! Each batch changes the rows that it may and then reads them all back, so an answer never rests on a count of
+//! affected rows. PostgreSQL acquires and releases through functions, which keep their plans even behind a pooler.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::StreamExt;
+use jiff::Timestamp;
+
+use super::batch::{Batch, Table};
+use super::candidates::CANDIDATES;
+use super::database::{Database, last_rows};
+use super::pool::Purpose;
+use super::row::{Output, unexpected};
+use super::text::{Dialect, Fragment, Sql, sql};
+use crate::error::Error;
+use crate::lease::{Holder, HolderId, LeaseId, Node};
+use crate::store::{
+    Acquire, Acquired, Candidate, Connections, LeaseStore, Registration, Release, Released, Releases, Renew,
+};
+
+const LEASES: Table = Table { name: "{leases}", primary_key: &["namespace", "name", "`key`", "slot"] };
+const FENCES: Table = Table { name: "{fences}", ..LEASES };
+
+/// A row as a batch left it.
+#[derive(Clone, Copy)]
+struct Seen {
+    holder: i64,
+    token: u64,
+    acquired_at: Timestamp,
+    remaining: Duration,
+}
+
+impl Seen {
+    /// The row of each request, if it has one. Where a row comes twice, the later reading counts.
+    fn read(outputs: Vec<Output>, requests: usize) -> Result<Vec<Option<Self>>, Error> {
+        let mut seen = vec![None; requests];
+        for mut row in last_rows(outputs) {
+            let place = seen.get_mut(row.take::<usize>()?).ok_or_else(unexpected)?;
+            *place = Some(Self {
+                holder: row.take()?,
+                token: row.take()?,
+                acquired_at: row.take()?,
+                remaining: row.take()?,
+            });
+        }
+        Ok(seen)
+    }
+
+    fn is_live(&self) -> bool {
+        !self.remaining.is_zero()
+    }
+
+    fn belongs_to(&self, holder: HolderId) -> bool {
+        self.holder == holder.get()
+    }
+}
+
+impl Database {
+    /// The condition that picks the rows of one lease.
+    pub(crate) fn is_lease(&self, id: &LeaseId) -> Sql {
+        let (namespace, name, key) = (id.namespace(), id.name(), id.key());
+        sql!(self.syntax, "namespace = {namespace} AND name = {name} AND `key` = {key}", namespace, name, key)
+    }
+
+    fn read_back(&self, batch: &Batch<'_>) -> Sql {
+        let query = "SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now} FROM {joined}";
+        sql!(self.syntax, query, joined = batch.joined())
+    }
+
+    fn array<'a, R, T: Fragment>(&self, requests: &'a [R], field: impl Fn(&'a R) -> T) -> Sql {
+        sql!(self.syntax, "ARRAY[{values}]", values = self.syntax.list(requests.iter().map(field)))
+    }
+
+    fn acquire_on_postgres(&self, requests: &[Acquire]) -> Sql {
+        let arrays = [
+            self.array(requests, |request| request.id.namespace()),
+            self.array(requests, |request| request.id.name()),
+            self.array(requests, |request| request.id.key()),
+            self.array(requests, |request| request.slot),
+            self.array(requests, |request| request.holder),
+            self.array(requests, |request| request.node.id()),
+            self.array(requests, |request| request.node.address()),
+            self.array(requests, |request| request.lease),
+            self.array(requests, |request| request.min_lease),
+        ];
+        sql!(self.syntax, "SELECT * FROM {acquire}({arrays})", arrays = self.syntax.list(arrays))
+    }
+
+    /// The statements that acquire, the last of which only reads.
+    fn acquire_elsewhere(&self, requests: &[Acquire]) -> Vec<Sql> {
+        let columns = &["n", "namespace", "name", "`key`", "slot", "holder", "node", "address", "lease", "min_lease"];
+        let mut batch = self.syntax.batch(LEASES, columns);
+        for (n, Acquire { id, slot, holder, node, lease, min_lease }) in requests.iter().enumerate() {
+            let (namespace, name, key) = (id.namespace(), id.name(), id.key());
+            batch.push(&[&n, &namespace, &name, &key, slot, holder, &node.id(), &node.address(), lease, min_lease]);
+        }
+        let create = batch.insert_missing(&[("node", "r.node")]);
+        // A row that is live here is this holder's own, from an attempt whose reply was lost.
+        let take = batch.update_unlocked(
+            "(l.expires_at <= {now} OR l.holder = r.holder)",
+            &[
+                ("holder", "r.holder"),
+                ("node", "r.node"),
+                ("address", "r.address"),
+                ("token", "CASE WHEN l.expires_at > {now} THEN l.token ELSE {greatest}(l.token + 1, {now}) END"),
+                ("acquired_at", "CASE WHEN l.expires_at > {now} THEN l.acquired_at ELSE {now} END"),
+                ("kept_until", "CASE WHEN l.expires_at > {now} THEN l.kept_until ELSE {now} + r.min_lease END"),
+                (
+                    "expires_at",
+                    "{greatest}({now} + r.lease, CASE WHEN l.expires_at > {now} THEN l.expires_at ELSE {now} + r.min_lease END)",
+                ),
+            ],
+        );
+        let fence = (self.syntax.dialect == Dialect::MySql).then(|| {
+            sql!(
+                self.syntax,
+                "INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) \
+                 SELECT l.namespace, l.name, l.`key`, l.slot, l.holder, l.token FROM {joined} WHERE l.holder = r.holder \
+                 ON DUPLICATE KEY UPDATE holder = l.holder, token = l.token",
+                joined = batch.joined(),
+            )
+        });
+        [create, take].into_iter().chain(fence).chain([self.read_back(&batch)]).collect()
+    }
+
+    fn release_statements(&self, requests: &[Release]) -> Vec<Sql> {
+        let syntax = &self.syntax;
+        if syntax.dialect == Dialect::Postgres {
+            let arrays = [
+                self.array(requests, |request| request.id.namespace()),
+                self.array(requests, |request| request.id.name()),
+                self.array(requests, |request| request.id.key()),
+                self.array(requests, |request| request.slot),
+                self.array(requests, |request| request.holder),
+                self.array(requests, |request| request.keep_min_lease),
+                self.array(requests, |request| request.wake),
+            ];
+            // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
+            let lazily = sql!(syntax, "SET LOCAL synchronous_commit = off");
+            return vec![lazily, sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = syntax.list(arrays))];
+        }
+        let mut batch = syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "keep"]);
+        for (n, Release { id, slot, holder, keep_min_lease, .. }) in requests.iter().enumerate() {
+            batch.push(&[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, keep_min_lease]);
+        }
+        let set = [("holder", "0"), ("expires_at", "{greatest}({now}, l.kept_until * r.keep)")];
+        vec![batch.update_unlocked("l.holder = r.holder", &set), self.read_back(&batch)]
+    }
+}
+
+#[async_trait]
+impl LeaseStore for Database {
+    async fn acquire(&self, requests: &[Acquire]) -> Result<Vec<Acquired>, Error> {
+        let answers = |outputs| -> Result<Vec<Acquired>, Error> {
+            let answer = |(seen, request): (Option<Seen>, &Acquire)| match seen.filter(Seen::is_live) {
+                Some(seen @ Seen { token, acquired_at, remaining, .. }) if seen.belongs_to(request.holder) => {
+                    Acquired::Granted { token, acquired_at, remaining }
+                }
+                Some(Seen { remaining, .. }) => Acquired::Held { remaining },
+                None => Acquired::Locked,
+            };
+            Ok(Seen::read(outputs, requests.len())?.into_iter().zip(requests).map(answer).collect())
+        };
+        let statements = match self.syntax.dialect {
+            _ if requests.is_empty() => return Ok(Vec::new()),
+            Dialect::Postgres => vec![self.acquire_on_postgres(requests)],
+            Dialect::MySql | Dialect::Sqlite => self.acquire_elsewhere(requests),
+        };
+        // A follower must not need the write lock, which the leader's own work may be holding.
+        if self.syntax.dialect == Dialect::Sqlite {
+            let seen = answers(self.read(statements.last().cloned().into_iter().collect()).await?)?;
+            if seen.iter().all(|answer| matches!(answer, Acquired::Held { .. })) {
+                return Ok(seen);
+            }
+        }
+        answers(self.write(statements).await?)
+    }
+
+    async fn renew(&self, requests: &[Renew]) -> Result<Vec<Option<Duration>>, Error> {
+        let mut batch = self.syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "lease"]);
+        for (n, Renew { id, slot, holder, lease }) in requests.iter().enumerate() {
+            batch.push(&[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, lease]);
+        }
+        if batch.is_empty() {
+            return Ok(Vec::new());
+        }
+        let set = [("expires_at", "{greatest}(l.expires_at, {now} + r.lease)")];
+        let extend = batch.update_unlocked("l.holder = r.holder AND l.expires_at > {now}", &set);
+        let outputs = self.transact(Purpose::Renewal, true, vec![extend, self.read_back(&batch)]).await?;
+        let answer = |(seen, request): (Option<Seen>, &Renew)| {
+            seen.filter(|seen| seen.is_live() && seen.belongs_to(request.holder)).map(|seen| seen.remaining)
+        };
+        Ok(Seen::read(outputs, requests.len())?.into_iter().zip(requests).map(answer).collect())
+    }
+
+    async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
+        if requests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let outputs = self.write(self.release_statements(requests)).await?;
+        let answer = |(seen, request): (Option<Seen>, &Release)| match seen {
+            Some(seen) if seen.is_live() && seen.belongs_to(request.holder) => Released::Locked,
+            _ => Released::Done,
+        };
+        Ok(Seen::read(outputs, requests.len())?.into_iter().zip(requests).map(answer).collect())
+    }
+
+    async fn holders(&self, id: &LeaseId) -> Result<Vec<Holder>, Error> {
+        let query = sql!(
+            self.syntax,
+            "SELECT node, address, slot, token, acquired_at, expires_at FROM {leases} \
+             WHERE {is_lease} AND expires_at > {now} ORDER BY slot",
+            is_lease = self.is_lease(id),
+        );
+        let holder = |mut row: super::row::Row| {
+            let node = Node::new(&row.take::<String>()?, row.take::<Option<String>>()?.as_deref());
+            Ok(Holder::new(node, row.take()?, row.take()?, row.take()?, row.take()?))
+        };
+        self.query(query, holder).await
+    }
+
+    async fn register(&self, registration: &Registration) -> Result<(), Error> {
+        self.register_candidate(registration).await
+    }
+
+    async fn candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
+        self.live_candidates(id).await
+    }
+
+    async fn prune(&self, namespace: &str, idle: Duration, limit: u32) -> Result<u64, Error> {
+        let syntax = &self.syntax;
+        let sweep = |table, filter| syntax.sweep(table, &sql!(syntax, filter, namespace, idle, none = ""), limit);
+        let mut statements = vec![
+            // A token ahead of the clock must be remembered, or the next one would be lower.
+            sweep(
+                LEASES,
+                "l.namespace = {namespace} AND l.`key` <> {none} AND l.expires_at < {now} - {idle} AND l.token < {now}",
+            ),
+            sweep(CANDIDATES, "l.namespace = {namespace} AND l.expires_at < {now} - {idle}"),
+        ];
+        if syntax.dialect == Dialect::MySql {
+            statements.push(sweep(
+                FENCES,
+                "l.namespace = {namespace} AND l.token < {now} - {idle} AND NOT EXISTS (SELECT 1 FROM {leases} p \
+                 WHERE p.namespace = l.namespace AND p.name = l.name AND p.`key` = l.`key` AND p.slot = l.slot)",
+            ));
+        }
+        Ok(self.write(statements).await?.iter().take(2).map(|output| output.affected).sum())
+    }
+
+    async fn now(&self) -> Result<Timestamp, Error> {
+        self.time().await
+    }
+
+    async fn releases(&self) -> Result<Releases, Error> {
+        let payloads = self.pool.connector.listen(&sql!(self.syntax, "{prefix}released").into_string()).await?;
+        Ok(Box::pin(payloads.filter_map(async |payload| {
+            let [namespace, name, key] = serde_json::from_str::<[String; 3]>(&payload).ok()?;
+            Some(LeaseId::new(namespace, &name, &super::text::decode(key)))
+        })))
+    }
+
+    fn connections(&self) -> Option<Connections> {
+        Some(self.pool.connections())
+    }
+
+    async fn close(&self) {
+        self.pool.close().await;
+    }
+}

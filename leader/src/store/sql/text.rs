@@ -1,0 +1,273 @@
+//! Builds SQL from fixed templates and typed values.
+//!
+//! A script of several statements can't have bind parameters, so values are written as literals. This file is the only
+//! place where that happens: a template must be `&'static str`, and text can only enter through [`Fragment`].
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::lease::HolderId;
+
+/// A family of databases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// PostgreSQL 13 or later.
+    Postgres,
+    /// MySQL 8.0 or later, or MariaDB 10.6 or later.
+    MySql,
+    /// SQLite 3.42 or later.
+    Sqlite,
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Postgres => "PostgreSQL",
+            Self::MySql => "MySQL",
+            Self::Sqlite => "SQLite",
+        })
+    }
+}
+
+/// Renders a template: `sql!(syntax, "SELECT .. FROM {leases} WHERE name = {name}", name = id.name())`.
+macro_rules! sql {
+    (@value $name:ident) => { $name };
+    (@value $name:ident $value:expr) => { $value };
+    ($syntax:expr, $template:expr $(, $name:ident $(= $value:expr)?)* $(,)?) => {
+        $syntax.render($template, &[$((stringify!($name), &$crate::store::sql::sql!(@value $name $($value)?))),*])
+    };
+}
+pub(crate) use sql;
+
+/// A statement, or part of one, in which all values are already escaped.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sql(String);
+
+impl Sql {
+    pub(crate) fn join(separator: &'static str, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut joined = String::new();
+        for (index, part) in parts.into_iter().enumerate() {
+            joined.push_str(if index == 0 { "" } else { separator });
+            joined.push_str(&part.0);
+        }
+        Self(joined)
+    }
+
+    pub(crate) fn into_string(self) -> String {
+        self.0
+    }
+}
+
+/// A dialect, and where our tables are.
+#[derive(Clone, Debug)]
+pub(crate) struct Syntax {
+    pub(crate) dialect: Dialect,
+    /// Lower-case letters, digits and underscores.
+    prefix: String,
+    /// The quoted PostgreSQL schema and a dot, or nothing.
+    qualifier: String,
+}
+
+impl Syntax {
+    pub(super) fn new(dialect: Dialect, prefix: &str, schema: Option<&str>) -> Self {
+        let schema = schema.filter(|_| dialect == Dialect::Postgres);
+        let qualifier = schema.map(|schema| format!("\"{}\".", schema.replace('"', "\"\"")));
+        Self { dialect, prefix: prefix.to_owned(), qualifier: qualifier.unwrap_or_default() }
+    }
+
+    /// Replaces each `{word}` by the argument of that name, else by the dialect's [word](Self::word), else by our
+    /// table of that name. Backticks quote identifiers in every dialect.
+    pub(crate) fn render(&self, template: &'static str, arguments: &[(&str, &dyn Fragment)]) -> Sql {
+        let mut out = String::with_capacity(template.len() + 64);
+        let mut rest = template;
+        while let Some((text, (word, tail))) = rest.split_once('{').and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+            self.push_template(text, &mut out);
+            match (arguments.iter().find(|(name, _)| *name == word), self.word(word)) {
+                (Some((_, value)), _) => value.write(self.dialect, &mut out),
+                (None, Some(word)) => out.push_str(word),
+                (None, None) => out.extend([&self.qualifier, &self.prefix, word]),
+            }
+            rest = tail;
+        }
+        self.push_template(rest, &mut out);
+        Sql(out)
+    }
+
+    fn push_template(&self, text: &str, out: &mut String) {
+        match self.dialect {
+            Dialect::Postgres | Dialect::Sqlite if text.contains('`') => out.push_str(&text.replace('`', "\"")),
+            _ => out.push_str(text),
+        }
+    }
+
+    fn word(&self, word: &str) -> Option<&str> {
+        use Dialect::{MySql, Postgres, Sqlite};
+        Some(match (word, self.dialect) {
+            // Microseconds since 1970, whatever the session's time zone.
+            ("now", Postgres) => "(date_part('epoch', clock_timestamp()) * 1000000)::bigint",
+            // The same wherever a statement has it, which on PostgreSQL `now` is not.
+            ("instant", Postgres) => "(date_part('epoch', statement_timestamp()) * 1000000)::bigint",
+            ("now" | "instant", MySql) => "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6))",
+            ("now" | "instant", Sqlite) => "(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000)",
+            ("greatest", Sqlite) => "max",
+            ("greatest", _) => "GREATEST",
+            // Joins in the order written and by the primary key, so that only the rows asked for are read and locked.
+            ("lookup", Postgres) => "JOIN",
+            ("lookup", MySql) => "STRAIGHT_JOIN",
+            ("lookup", Sqlite) => "CROSS JOIN",
+            ("by_primary_key", MySql) => "FORCE INDEX (PRIMARY)",
+            ("by_primary_key", _) => "",
+            ("prefix", _) => &self.prefix,
+            ("postgres_schema", _) => self.qualifier.strip_suffix('.').unwrap_or_default(),
+            _ => return None,
+        })
+    }
+
+    /// The values, separated by commas.
+    pub(crate) fn list<T: Fragment>(&self, values: impl IntoIterator<Item = T>) -> Sql {
+        let mut out = String::new();
+        for (index, value) in values.into_iter().enumerate() {
+            out.push_str(if index == 0 { "" } else { "," });
+            value.write(self.dialect, &mut out);
+        }
+        Sql(out)
+    }
+}
+
+/// What may go into a template.
+pub(crate) trait Fragment: Sync {
+    fn write(&self, dialect: Dialect, out: &mut String);
+}
+
+impl Fragment for Sql {
+    fn write(&self, _: Dialect, out: &mut String) {
+        out.push_str(&self.0);
+    }
+}
+
+/// Each form means the same whatever `standard_conforming_strings`, `sql_mode` or the connection's character set is.
+impl Fragment for str {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        let text = encode(self);
+        match dialect {
+            Dialect::Postgres => out.extend(["E'", &text.replace('\\', "\\x5c").replace('\'', "\\x27"), "'"]),
+            Dialect::Sqlite => out.extend(["'", &text.replace('\'', "''"), "'"]),
+            Dialect::MySql => {
+                out.push_str("X'");
+                let digits = text.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
+                out.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
+                out.push('\'');
+            }
+        }
+    }
+}
+
+/// SQL text can't hold NUL, which a key may. So NUL is stored as U+0001 and `0`, and U+0001 as U+0001 and `1`.
+fn encode(text: &str) -> Cow<'_, str> {
+    if text.contains(['\0', '\u{1}']) {
+        text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0").into()
+    } else {
+        text.into()
+    }
+}
+
+pub(super) fn decode(text: String) -> String {
+    if text.contains('\u{1}') { text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}") } else { text }
+}
+
+impl Fragment for i64 {
+    fn write(&self, _: Dialect, out: &mut String) {
+        // The space keeps a minus sign from joining another to start a comment.
+        let _infallible = if *self < 0 { write!(out, " {self}") } else { write!(out, "{self}") };
+    }
+}
+
+macro_rules! as_integer {
+    ($($type:ty: |$value:ident| $integer:expr,)*) => {$(
+        impl Fragment for $type {
+            fn write(&self, dialect: Dialect, out: &mut String) {
+                let $value = *self;
+                i64::try_from($integer).unwrap_or(i64::MAX).write(dialect, out);
+            }
+        }
+    )*};
+}
+
+as_integer! {
+    bool: |flag| i128::from(flag),
+    u32: |number| i128::from(number),
+    u64: |number| number,
+    usize: |number| number,
+    Duration: |duration| duration.as_micros(),
+    Timestamp: |time| i128::from(time.as_microsecond()),
+    HolderId: |holder| i128::from(holder.get()),
+}
+
+impl Fragment for Option<Timestamp> {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        match self {
+            Some(time) => time.write(dialect, out),
+            // PostgreSQL takes a column of bare NULLs for text.
+            None if dialect == Dialect::Postgres => out.push_str("NULL::bigint"),
+            None => out.push_str("NULL"),
+        }
+    }
+}
+
+impl Fragment for Option<&str> {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        match self {
+            Some(text) => text.write(dialect, out),
+            None => out.push_str("NULL"),
+        }
+    }
+}
+
+impl Fragment for String {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        self.as_str().write(dialect, out);
+    }
+}
+
+impl Fragment for Arc<str> {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        (**self).write(dialect, out);
+    }
+}
+
+impl<T: Fragment + ?Sized> Fragment for &T {
+    fn write(&self, dialect: Dialect, out: &mut String) {
+        (**self).write(dialect, out);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_text_in_every_dialect() {
+        let render = |dialect| {
+            let syntax = Syntax::new(dialect, "p_", Some("a\"b"));
+            sql!(syntax, "{t} `key` = {text}", text = "'\\`{t}").into_string()
+        };
+        assert_eq!(render(Dialect::Postgres), r#""a""b".p_t "key" = E'\x27\x5c`{t}'"#);
+        assert_eq!(render(Dialect::MySql), "p_t `key` = X'275c607b747d'");
+        assert_eq!(render(Dialect::Sqlite), r#"p_t "key" = '''\`{t}'"#);
+    }
+
+    #[test]
+    fn any_text_is_read_back_as_it_was_written() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2_000 {
+            let text: String = (0..6).filter_map(|_| random.choice(['\0', '\u{1}', '0', '1', 'é'])).collect();
+            assert!(!encode(&text).contains('\0'));
+            assert_eq!(decode(encode(&text).into_owned()), text);
+        }
+    }
+}
