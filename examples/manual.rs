@@ -1,0 +1,11 @@
+//! Runs the Rust snippets of the manual as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {}

@@ -1,0 +1,4 @@
+//! Runs the example programs as processes.
+
+mod program;
+mod usage;
