@@ -16,7 +16,8 @@ use quote::quote;
 use crate::errors::Errors;
 use crate::parse::{Function, Options};
 
-#[doc = include_str!("leader.md")]
+#[doc = include_str!("docs/leader.md")]
+#[cfg_attr(feature = "scheduler", doc = include_str!("docs/jobs.md"))]
 #[proc_macro_attribute]
 pub fn leader(options: proc_macro::TokenStream, item: proc_macro::TokenStream) -> proc_macro::TokenStream {
     guard(&options.into(), &item.into()).into()

@@ -14,7 +14,8 @@ pub fn check_zone(zone: &str) -> Result<(), Invalid> {
 }
 
 /// The bundled database says which names exist, so that a name that passed on the build machine passes in a slim
-/// container, and `localtime` passes nowhere. The system's gives the rules if it can, as it is updated without a rebuild.
+/// container, and `localtime` passes nowhere. The system's database gives the rules if it can, as it is updated
+/// without a rebuild.
 pub(crate) fn find(name: &str) -> Result<TimeZone, Invalid> {
     find_in(jiff::tz::db(), name)
 }

@@ -21,7 +21,6 @@ pub trait Fallible {
     type Error;
 
     /// Returns `self`.
-    #[expect(clippy::missing_errors_doc)]
     fn into_result(self) -> Result<Self::Value, Self::Error>;
 }
 

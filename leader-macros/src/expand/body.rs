@@ -30,8 +30,8 @@ pub(super) fn closure(
         }
         _ => (output, quote!(__leader_value)),
     };
-    // The dead `return` tells `?` and the body's own `return`s what to convert to. The `let` ends the temporaries of the
-    // body's last expression before the arguments that they may borrow.
+    // The dead `return` tells `?` and the body's own `return`s what to convert to. The `let` ends the temporaries of
+    // the body's last expression before the arguments that they may borrow.
     let statements = quote! {
         if let ::core::option::Option::Some(__leader_value) = ::core::option::Option::None::<#declared> {
             return #value;
