@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::Thread;
 
@@ -24,13 +25,14 @@ thread_local!(static BLOCKING: Cell<bool> = const { Cell::new(false) });
 /// ```
 pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     let _restore = Restore(BLOCKING.replace(true));
-    let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
+    let sleeper = Arc::new(Sleeper { thread: std::thread::current(), woken: AtomicBool::new(false) });
+    let waker = Waker::from(Arc::clone(&sleeper));
     // The budget of an enclosing tokio task is never refilled while we block it.
     let mut future = pin!(tokio::task::unconstrained(future.into_future()));
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending => std::thread::park(),
+            Poll::Pending => sleeper.sleep(),
         }
     }
 }
@@ -47,10 +49,23 @@ impl Drop for Restore {
     }
 }
 
-struct Unpark(Thread);
+struct Sleeper {
+    thread: Thread,
+    /// The thread's own token won't do: blocking code inside the future may park too, and use it up.
+    woken: AtomicBool,
+}
 
-impl Wake for Unpark {
+impl Sleeper {
+    fn sleep(&self) {
+        while !self.woken.swap(false, Ordering::Acquire) {
+            std::thread::park();
+        }
+    }
+}
+
+impl Wake for Sleeper {
     fn wake(self: Arc<Self>) {
-        self.0.unpark();
+        self.woken.store(true, Ordering::Release);
+        self.thread.unpark();
     }
 }
