@@ -35,13 +35,12 @@ impl Term {
     /// Takes in an answer of the store. It measured `remaining` no earlier than `sent`, so counting from then errs on
     /// the safe side however late the answer comes.
     pub(crate) fn confirm(&mut self, sent: Moment, remaining: Duration) {
-        self.deadline = self.deadline.max(sent + remaining.saturating_sub(self.margin()));
-        self.renew_at = self.renew_at.map(|at| at.max(sent + remaining.saturating_sub(self.lease * 2 / 3)));
-    }
-
-    /// Covers the drift between the two clocks, and a store that keeps only milliseconds.
-    fn margin(&self) -> Duration {
-        (self.lease / 20).max(Duration::from_millis(10))
+        // An extension may be far longer than the lease, and the two clocks drift apart for all of it.
+        let span = self.lease.max(remaining);
+        // The floor covers a store that keeps only milliseconds.
+        let margin = (span / 20).max(Duration::from_millis(10));
+        self.deadline = self.deadline.max(sent + remaining.saturating_sub(margin));
+        self.renew_at = self.renew_at.map(|at| at.max(sent + remaining.saturating_sub(span * 2 / 3)));
     }
 
     pub(crate) fn lease(&self) -> Duration {
