@@ -99,31 +99,41 @@ impl Database {
         }
         let create = batch.insert_missing(&[("node", "r.node")]);
         // A row that is live here is this holder's own, from an attempt whose reply was lost.
-        let take = batch.update_unlocked(
-            "(l.expires_at <= {now} OR l.holder = r.holder)",
-            &[
+        let take = |filter| {
+            let expires_at = "{greatest}({now} + r.lease, \
+                              CASE WHEN l.expires_at > {now} THEN l.expires_at ELSE {now} + r.min_lease END)";
+            let set = [
                 ("holder", "r.holder"),
                 ("node", "r.node"),
                 ("address", "r.address"),
                 ("token", "CASE WHEN l.expires_at > {now} THEN l.token ELSE {greatest}(l.token + 1, {now}) END"),
                 ("acquired_at", "CASE WHEN l.expires_at > {now} THEN l.acquired_at ELSE {now} END"),
                 ("kept_until", "CASE WHEN l.expires_at > {now} THEN l.kept_until ELSE {now} + r.min_lease END"),
-                (
-                    "expires_at",
-                    "{greatest}({now} + r.lease, CASE WHEN l.expires_at > {now} THEN l.expires_at ELSE {now} + r.min_lease END)",
-                ),
-            ],
-        );
-        let fence = (self.syntax.dialect == Dialect::MySql).then(|| {
-            sql!(
-                self.syntax,
-                "INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) \
-                 SELECT l.namespace, l.name, l.`key`, l.slot, l.holder, l.token FROM {joined} WHERE l.holder = r.holder \
-                 ON DUPLICATE KEY UPDATE holder = l.holder, token = l.token",
-                joined = batch.joined(),
-            )
-        });
-        [create, take].into_iter().chain(fence).chain([self.read_back(&batch)]).collect()
+                ("expires_at", expires_at),
+            ];
+            batch.update_unlocked(filter, &set)
+        };
+        if self.syntax.dialect == Dialect::Sqlite {
+            return vec![create, take("(l.expires_at <= {now} OR l.holder = r.holder)"), self.read_back(&batch)];
+        }
+        // InnoDB locks a row before it tests it, so followers could keep a holder from renewing. Only a plain SELECT
+        // finds the held rows without locking them.
+        let held = "SELECT COALESCE(GROUP_CONCAT(r.n), '') INTO @leader_held FROM {joined} \
+                    WHERE l.expires_at > {now} AND l.holder <> r.holder";
+        // A repeat may read its own old hold while a takeover is under way, and must not turn the fence back.
+        let fence = "INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) \
+                     SELECT l.namespace, l.name, l.`key`, l.slot, l.holder, l.token FROM {joined} \
+                     WHERE l.holder = r.holder ON DUPLICATE KEY UPDATE \
+                     holder = IF(l.token < {fences}.token, {fences}.holder, l.holder), \
+                     token = GREATEST(l.token, {fences}.token)";
+        let joined = batch.joined();
+        vec![
+            create,
+            sql!(self.syntax, held, joined),
+            take("NOT FIND_IN_SET(r.n, @leader_held) AND (l.expires_at <= {now} OR l.holder = r.holder)"),
+            sql!(self.syntax, fence, joined),
+            self.read_back(&batch),
+        ]
     }
 
     fn release_statements(&self, requests: &[Release]) -> Vec<Sql> {

@@ -58,7 +58,7 @@ impl Database {
         };
         if migrate && installed.version < Schema::VERSION {
             installed = self.runtime.deadline(PATIENCE, self.migrate(schema)).await.map_err(|error| {
-                error.context("could not create leader's tables (a role that may can apply `Schema::script` instead)")
+                error.context("could not create leader's tables (an administrator can apply `Schema::script` instead)")
             })?;
         }
         let (found, ours) = (installed.version, Schema::VERSION);

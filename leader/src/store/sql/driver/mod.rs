@@ -127,3 +127,23 @@ pub(crate) fn connector(url: &str) -> Result<Arc<dyn Connector>, Error> {
         )),
     }
 }
+
+#[cfg(all(test, not(all(feature = "postgres", feature = "mysql", feature = "sqlite"))))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_that_was_left_out_is_named_with_its_feature() {
+        let drivers = [
+            ("postgres", cfg!(feature = "postgres")),
+            ("mysql", cfg!(feature = "mysql")),
+            ("sqlite", cfg!(feature = "sqlite")),
+        ];
+        for (feature, _) in drivers.into_iter().filter(|(_, is_built)| !is_built) {
+            let error = connector(&format!("{feature}://app:secret@127.0.0.1/app")).err().unwrap();
+            assert_eq!(error.kind(), ErrorKind::Unsupported);
+            assert!(error.to_string().contains(&format!("turn on the `{feature}` feature")), "{error}");
+            assert!(!format!("{error:?}").contains("secret"));
+        }
+    }
+}

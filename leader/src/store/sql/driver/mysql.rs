@@ -33,11 +33,11 @@ impl Connector for Server {
 
     async fn connect(&self, patience: Duration) -> Result<Box<dyn Session>, Error> {
         let mut connection = self.0.options().connect().await.map_err(|e| failure::<MySql>(e).1)?;
-        // No promise rests on these. They keep a statement that we gave up on from waiting on in the server.
+        // No promise rests on these. The timeouts keep a statement that we gave up on from waiting on in the server.
         let seconds = patience.as_secs().max(1);
         let settings = format!(
             "SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}, wait_timeout = 300, \
-             sql_safe_updates = 0"
+             sql_safe_updates = 0, group_concat_max_len = 65536"
         );
         connection.run(settings).await.into_result()?;
         Ok(Box::new(connection))
