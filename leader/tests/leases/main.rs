@@ -1,5 +1,28 @@
 //! Leases on every store: the promises P1 to P8, the schema, and faults.
 
 #![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "conformance", feature = "macros"))]
+#![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+mod blocking;
+mod clocks;
 mod conformance;
+mod cost;
+mod deadline;
+mod exclusion;
+mod faults;
+mod health;
+mod input;
+mod locks;
+mod logging;
+mod memory;
+mod options;
+mod pools;
+mod reentry;
+mod release;
+mod replica;
+mod schema;
+mod shutdown;
+mod stale;
+mod stores;
+mod support;
+mod takeover;

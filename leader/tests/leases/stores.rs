@@ -1,0 +1,197 @@
+//! Custom stores and decorators, sound and faulty.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use leader::store::{
+    Acquire, Acquired, Candidate, LeaseStore, MemoryStore, Registration, Release, Released, Renew, async_trait,
+};
+use leader::{Builder, ElectorFactory, Error, ErrorKind, Holder, LeaseId, Timestamp};
+use xtask::kit::Database;
+
+use crate::support::{LEASE, LONG, assert_error, assert_kept_for, refusal, runs, win};
+
+xtask::on_every_database!(a_decorator_sees_each_call_and_leaves_the_rest_to_its_store);
+
+/// What a [`Probed`] store has seen, and what it should do wrong next.
+#[derive(Default)]
+pub(crate) struct Probe {
+    acquisitions: Mutex<Vec<Vec<Acquire>>>,
+    renewals: AtomicUsize,
+    fault: Mutex<Option<Fault>>,
+}
+
+#[derive(Clone, Copy)]
+enum Fault {
+    Panic,
+    NoAnswers,
+    Fail(ErrorKind),
+}
+
+impl Probe {
+    pub(crate) fn last_acquisition(&self) -> Vec<Acquire> {
+        self.acquisitions.lock().unwrap().last().unwrap().clone()
+    }
+
+    pub(crate) fn renewals(&self) -> usize {
+        self.renewals.load(Ordering::SeqCst)
+    }
+
+    fn fail_once(&self, fault: Fault) {
+        *self.fault.lock().unwrap() = Some(fault);
+    }
+
+    async fn spoil<T>(&self, call: impl Future<Output = Result<Vec<T>, Error>>) -> Result<Vec<T>, Error> {
+        let fault = self.fault.lock().unwrap().take();
+        match fault {
+            None => call.await,
+            Some(Fault::Panic) => panic!("on purpose"),
+            Some(Fault::NoAnswers) => Ok(Vec::new()),
+            Some(Fault::Fail(kind)) => Err(Error::new(kind, "on purpose").caused_by(std::fmt::Error)),
+        }
+    }
+}
+
+struct Probed {
+    store: Arc<dyn LeaseStore>,
+    probe: Arc<Probe>,
+    /// Otherwise it passes for a store of its own.
+    is_decorator: bool,
+}
+
+#[async_trait]
+impl LeaseStore for Probed {
+    async fn acquire(&self, requests: &[Acquire]) -> Result<Vec<Acquired>, Error> {
+        self.probe.acquisitions.lock().unwrap().push(requests.to_vec());
+        self.probe.spoil(self.store.acquire(requests)).await
+    }
+
+    async fn renew(&self, requests: &[Renew]) -> Result<Vec<Option<Duration>>, Error> {
+        self.probe.renewals.fetch_add(1, Ordering::SeqCst);
+        self.probe.spoil(self.store.renew(requests)).await
+    }
+
+    async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
+        self.store.release(requests).await
+    }
+
+    async fn holders(&self, id: &LeaseId) -> Result<Vec<Holder>, Error> {
+        self.store.holders(id).await
+    }
+
+    async fn register(&self, registration: &Registration) -> Result<(), Error> {
+        self.store.register(registration).await
+    }
+
+    async fn candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
+        self.store.candidates(id).await
+    }
+
+    async fn prune(&self, namespace: &str, idle: Duration, limit: u32) -> Result<u64, Error> {
+        self.store.prune(namespace, idle, limit).await
+    }
+
+    async fn now(&self) -> Result<Timestamp, Error> {
+        self.store.now().await
+    }
+
+    fn inner(&self) -> Option<&dyn LeaseStore> {
+        self.is_decorator.then_some(&*self.store)
+    }
+}
+
+fn decorated(builder: Builder) -> (Builder, Arc<Probe>) {
+    let probe = Arc::<Probe>::default();
+    let shared = Arc::clone(&probe);
+    (builder.decorate(|store| Probed { store, probe: shared, is_decorator: true }), probe)
+}
+
+pub(crate) async fn probed(db: &Database) -> (ElectorFactory, Arc<Probe>) {
+    let (builder, probe) = decorated(ElectorFactory::builder());
+    (builder.connect(&db.url()).await.unwrap(), probe)
+}
+
+fn custom() -> (ElectorFactory, Arc<Probe>) {
+    let probe = Arc::<Probe>::default();
+    let store = Probed { store: Arc::new(MemoryStore::new()), probe: Arc::clone(&probe), is_decorator: false };
+    (ElectorFactory::builder().store(store).unwrap(), probe)
+}
+
+async fn a_decorator_sees_each_call_and_leaves_the_rest_to_its_store(db: Database) {
+    let (factory, probe) = probed(&db).await;
+    win(&factory.elector("job")).await.lease().extend(LONG).await.unwrap();
+    assert_eq!((probe.last_acquisition()[0].id.name(), probe.renewals()), ("job", 1));
+    assert_eq!(factory.store().connections().unwrap().limit, 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_decorator_added_last_is_called_first_and_paused_time_still_works() {
+    let (builder, inner) = decorated(ElectorFactory::builder());
+    let (builder, outer) = decorated(builder);
+    let job = builder.in_memory().unwrap().elector("job").lease(Duration::from_secs(30));
+    let guard = win(&job).await;
+
+    outer.fail_once(Fault::NoAnswers);
+    assert_kept_for(LONG, guard.lease(), &job).await;
+    assert!(inner.renewals() >= 59);
+    assert_eq!(outer.renewals(), inner.renewals() + 1);
+}
+
+#[tokio::test]
+async fn a_custom_store_is_renewed_while_the_runtime_is_blocked_even_after_it_panicked() {
+    let (factory, probe) = custom();
+    let body = async |_| {
+        probe.fail_once(Fault::Panic);
+        std::thread::sleep(LEASE);
+    };
+    assert_eq!(factory.elector("job").lease(LEASE).run_infallible(body).await.unwrap(), Some(()));
+}
+
+#[tokio::test]
+async fn a_faulty_store_fails_one_call_and_not_the_factory() {
+    let (factory, probe) = custom();
+    let job = factory.elector("job");
+    for (fault, kind, words) in [
+        (Fault::Panic, ErrorKind::Backend, "panicked"),
+        (Fault::NoAnswers, ErrorKind::Backend, "0 answers to 1 requests"),
+        (Fault::Fail(ErrorKind::ReadOnly), ErrorKind::ReadOnly, "could not acquire \"job\": on purpose"),
+    ] {
+        probe.fail_once(fault);
+        let error = refusal(&job).await;
+        assert_error(&error, kind, words);
+        assert_eq!(
+            error.get_ref().is_some_and(<dyn std::error::Error + Send + Sync>::is::<std::fmt::Error>),
+            kind == ErrorKind::ReadOnly
+        );
+        assert!(runs(&job).await);
+    }
+    probe.fail_once(Fault::Fail(ErrorKind::Unavailable));
+    assert!(runs(&job).await, "this kind is retried");
+}
+
+#[tokio::test]
+async fn batches_are_bounded_and_sorted_and_name_no_row_twice() {
+    let (factory, probe) = custom();
+    let job = factory.elector("job").lease(LONG);
+    let bid = async |call| job.clone().key(call % 2_500).try_acquire().await.unwrap();
+    assert_eq!(join_all((0..5_000).map(bid)).await.iter().flatten().count(), 2_500);
+
+    for batch in probe.acquisitions.lock().unwrap().iter() {
+        assert!(batch.len() <= 1_000 && batch.is_sorted_by(|a, b| a.id < b.id));
+    }
+}
+
+#[tokio::test]
+async fn each_in_memory_sqlite_url_is_a_database_of_its_own() {
+    let open = async || crate::support::job("sqlite::memory:", LEASE).await;
+    let (a, b) = (open().await, open().await);
+    let guard = win(&a).await;
+    assert!(!runs(&a).await && runs(&b).await);
+    assert!(join_all((1..50).map(async |key| runs(&a.clone().key(key)).await)).await.into_iter().all(|ran| ran));
+
+    // The database outlives the connections that work on it.
+    a.factory().store().close().await;
+    assert_kept_for(LEASE, guard.lease(), &a).await;
+}
