@@ -75,8 +75,7 @@ impl Cluster {
     pub fn lose(&self, name: &str) {
         let keepers: Vec<_> = self.replicas.lock().iter().filter_map(Weak::upgrade).collect();
         let holds = keepers.iter().flat_map(|keeper| keeper.holds());
-        holds.filter(|hold| hold.grant.id.name() == name).for_each(|hold| hold.lose());
-        self.store.expire(name);
+        self.store.expire(name, || holds.filter(|hold| hold.grant.id.name() == name).for_each(|hold| hold.lose()));
     }
 }
 

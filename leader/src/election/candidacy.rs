@@ -106,6 +106,11 @@ impl Standing {
     /// Whether this node is among the strategy's first `seats` choices.
     pub(super) async fn is_chosen(&self, elector: &Elector, seats: u32) -> Result<bool, Error> {
         let mut candidates = elector.candidates().await?;
+        // An outage, or the withdrawal of an earlier candidacy under this node id, has taken it off the ballot.
+        if candidates.iter().all(|candidate| candidate.node_id != self.keeper.node.id()) {
+            self.keeper.ask("register", |store| register(store, self.registration.clone())).await?;
+            candidates = elector.candidates().await?;
+        }
         for _ in 0..seats {
             let Some(choice) = self.strategy.choose(&Ballot::new(self.id(), &candidates)) else { break };
             let choice = choice.node_id.clone();

@@ -141,7 +141,8 @@ impl Lease {
     /// - [`CommitUnknown`](ErrorKind::CommitUnknown): the reply was lost, and the commit may have happened.
     /// - [`InvalidInput`](ErrorKind::InvalidInput): `tx` is a savepoint, or is on another database.
     /// - [`Unsupported`](ErrorKind::Unsupported): the leases are in a custom store.
-    /// - Any other: the database refused the commit.
+    /// - Any other: the database refused the commit, and the lease is as it was. After
+    ///   [`Unavailable`](ErrorKind::Unavailable), as for a serialization failure, a new transaction may succeed.
     pub async fn commit(&self, tx: impl Transaction) -> Result<(), Error> {
         self.commit_with(tx, Fence::new(&self.0.grant, self.0.holder)).await
     }
@@ -154,8 +155,16 @@ impl Lease {
         }
         match &keeper.backend {
             Backend::Sql(database) => {
+                let checks_only_the_lease = fence.update.is_none();
                 if database.commit(tx, fence).await? {
                     return Ok(());
+                }
+                // The check sees only what the transaction can, so its refusal alone must not cost a healthy lease.
+                if checks_only_the_lease && self.is_live_in_store().await {
+                    return Err(Error::unavailable(
+                        "the transaction was rolled back, as it conflicts with another or can't see this election; \
+                         the lease is still held, so begin it again",
+                    ));
                 }
                 self.0.lose();
                 Err(self.0.lost_error())
@@ -166,6 +175,12 @@ impl Lease {
                 "a custom store can't fence a commit; check the token in your own SQL",
             )),
         }
+    }
+
+    async fn is_live_in_store(&self) -> bool {
+        let id = self.0.grant.id.clone();
+        let holders = self.0.keeper.ask_once(async move |store| store.holders(&id).await).await.unwrap_or_default();
+        holders.iter().any(|holder| (holder.slot(), holder.token()) == (self.slot(), self.token()))
     }
 
     fn ensure_held(&self) -> Result<(), Error> {

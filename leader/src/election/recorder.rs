@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 
 use super::factory::ElectorFactory;
@@ -77,10 +79,11 @@ impl Recorder {
     async fn write(&self) {
         let _turn = self.writer.lock().await;
         let records: Vec<_> = std::mem::take(&mut *self.queue.lock()).into_values().collect();
+        let panicked = |_| Err(Error::new(ErrorKind::Backend, "the history sink panicked"));
         for batch in records.chunks(MAX_BATCH / 2) {
             let write = |_| {
                 let (sink, batch) = (Arc::clone(&self.sink), batch.to_vec());
-                async move { sink.write(&batch).await }
+                async move { AssertUnwindSafe(sink.write(&batch)).catch_unwind().await.unwrap_or_else(panicked) }
             };
             if let Err(error) = self.keeper.ask("history", write).await {
                 tracing::warn!(target: "leader", ?error, records = batch.len(), "could not write history");

@@ -124,6 +124,9 @@ impl Default for Query {
 }
 
 /// Where history is kept. Implement it with [`async_trait`](crate::store::async_trait).
+///
+/// It is called on the thread that renews leases. It may wait for as long as the
+/// [statement timeout](crate::Builder::statement_timeout), but must hand blocking work to `spawn_blocking`.
 #[async_trait]
 pub trait Sink: Send + Sync + 'static {
     /// Stores records, each at most once in the batch.

@@ -88,9 +88,10 @@ impl MemoryStore {
         Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
     }
 
-    /// Ends every lease of `name` behind its holder's back.
-    pub(crate) fn expire(&self, name: &str) {
+    /// Ends every lease of `name`. No successor can be elected between `tell_holders` and that, only to be ended too.
+    pub(crate) fn expire(&self, name: &str, tell_holders: impl FnOnce()) {
         let mut leases = self.shared.leases.lock();
+        tell_holders();
         let now = self.time();
         for ((id, _), row) in leases.iter_mut().filter(|((id, _), _)| id.name() == name) {
             row.expires_at = row.expires_at.min(now);

@@ -29,7 +29,7 @@ pub(crate) struct Database {
     pub(super) runtime: Runtime,
     /// A random number made with the tables, by which a fenced commit knows a transaction on another database.
     pub(super) installation: i64,
-    statement_timeout: Duration,
+    pub(super) statement_timeout: Duration,
     /// SQLite has one writer at a time, and waiting here is fair where its own waiting is not.
     writer: tokio::sync::Mutex<()>,
 }

@@ -33,9 +33,9 @@ impl Database {
     /// Gives `false` if the fence did not hold, and the transaction was rolled back.
     pub(crate) async fn commit<T: Transaction>(&self, mut tx: T, fence: Fence<'_>) -> Result<bool, Error> {
         let verdict = self.try_commit(&mut tx, fence).await;
-        // On a lost connection this could hang, and dropping the transaction does as much.
+        // A silent connection must not keep the verdict from the caller. Dropping the transaction ends it too.
         if !matches!(&verdict, Err(error) if error.kind() == ErrorKind::CommitUnknown) {
-            tx.end(false).await;
+            self.runtime.timeout(self.statement_timeout, tx.end(false)).await;
         }
         verdict
     }
