@@ -8,4 +8,8 @@ macro_rules! pages {
     )*};
 }
 
-pages! {}
+pages! {
+    elections: "docs/elections.md",
+    events: "docs/events.md",
+    testing: "docs/testing.md",
+}

@@ -1,4 +1,5 @@
 //! Runs the example programs as processes.
 
+mod elections;
 mod program;
 mod usage;
