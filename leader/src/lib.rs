@@ -22,9 +22,11 @@
 //! | To | Use |
 //! |---|---|
 //! | Guard a function | [`#[leader]`](macro@leader) |
+//! | Run it once per tick of a schedule | [`scheduler`] |
 //! | Guard a closure, or hold a lease by hand | [`Elector`] |
 //! | Allow N at a time | [`Elector::max_leaders`] |
 //! | Keep a long-lived singleton | [`Campaign`] |
+//! | Split partitioned work evenly | [`Shards`] |
 //! | Choose which replica runs | [`strategy`] |
 //! | Migrate once at start-up | [`Elector::gate`] |
 //! | Write only while still the leader | [`Lease::commit`] |
@@ -36,12 +38,14 @@
 //! | Feature | Default | Gives |
 //! |---|---|---|
 //! | `macros` | on | the attribute |
+//! | `scheduler` | on | scheduled jobs |
 //! | `postgres`, `mysql`, `sqlite` | off | the drivers; `mysql` covers MariaDB |
 //! | `tls-rustls` | off | TLS; any TLS feature of your own sqlx dependency does as well |
 //! | `conformance` | off | the test suite for custom stores |
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
 
+mod cluster;
 mod election;
 mod error;
 pub mod event;
@@ -53,6 +57,8 @@ mod lease;
 #[doc(hidden)]
 pub mod macro_support;
 mod runtime;
+#[cfg(feature = "scheduler")]
+pub mod scheduler;
 pub mod store;
 pub mod testing;
 mod time;
@@ -62,6 +68,7 @@ pub use jiff::Timestamp;
 #[cfg(feature = "macros")]
 pub use leader_macros::leader;
 
+pub use self::cluster::Shards;
 pub use self::election::{
     BlockingElector, Builder, Campaign, Changes, Config, Elector, ElectorFactory, Guard, Interrupt, Lease, Outcome,
     RunError, RunHandle, strategy,

@@ -10,7 +10,9 @@ use crate::validate::{Plan, Setting};
 /// Writes an expression of type `Result<Elector, Error>`.
 pub(super) fn elector(plan: &Plan) -> TokenStream {
     let Plan { krate, name, .. } = plan;
-    let name = borrow(name);
+    // Replicas that still have the earlier name know only its lease. Scheduled runs take both.
+    let earlier = plan.settings.iter().find(|setting| setting.name == OptionName::RenamedFrom);
+    let name = earlier.map_or_else(|| borrow(name), |earlier| borrow(&earlier.argument));
     let settings = plan.settings.iter().filter(|setting| !setting.name.is_only_for_jobs());
     let calls = quote!(#(#settings)*);
     let Some(factory) = &plan.factory else {

@@ -103,6 +103,9 @@ impl Elector {
         }
         // Replicas run the same code, so if this caller would wait, others may be waiting.
         let (keeper, wake) = (self.keeper(), !settings.wait.is_zero());
+        if let Some(slot) = settings.slot {
+            return keeper.acquire(&self.id, slot, settings, true).await;
+        }
         let first = match keeper.acquire(&self.id, 0, settings, wake).await? {
             Verdict::Lost(expiry) if settings.max_leaders > 1 => expiry,
             verdict => return Ok(verdict),
@@ -125,6 +128,6 @@ impl Elector {
     }
 }
 
-pub(super) fn free_slots(max_leaders: u32, holders: &[Holder]) -> Vec<u32> {
+pub(crate) fn free_slots(max_leaders: u32, holders: &[Holder]) -> Vec<u32> {
     (0..max_leaders).filter(|slot| holders.binary_search_by_key(slot, Holder::slot).is_err()).collect()
 }

@@ -21,7 +21,7 @@ impl Elector {
     }
 
     /// A timeout from the factory is for its async callers, but one set here would be a promise that we can't keep.
-    pub(super) fn blocking_settings(&self) -> Result<Settings, Error> {
+    pub(crate) fn blocking_settings(&self) -> Result<Settings, Error> {
         if self.options.has_timeout() {
             return Err(Error::invalid("a blocking body can't be cancelled, so it can't have a `timeout`"));
         }

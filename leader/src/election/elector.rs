@@ -181,7 +181,7 @@ impl Elector {
         &self.factory
     }
 
-    pub(super) fn keeper(&self) -> &Arc<Keeper> {
+    pub(crate) fn keeper(&self) -> &Arc<Keeper> {
         &self.factory.0.keeper
     }
 

@@ -18,6 +18,7 @@ mod run;
 mod spawn;
 pub mod strategy;
 
+pub(crate) use self::bidding::free_slots;
 pub use self::blocking::{BlockingElector, Interrupt};
 pub use self::builder::Builder;
 pub use self::campaign::{Campaign, Changes};
@@ -27,4 +28,7 @@ pub use self::factory::ElectorFactory;
 pub use self::guard::Guard;
 pub use self::lease::Lease;
 pub use self::outcome::{Outcome, RunError};
+#[cfg(feature = "scheduler")]
+pub(crate) use self::run::supervise;
+pub(crate) use self::run::{Ending, describe};
 pub use self::spawn::RunHandle;

@@ -53,7 +53,7 @@ impl<T, E> Ending<T, E> {
     }
 
     /// Resumes a panic.
-    pub(super) fn into_result(self) -> Result<Result<T, E>, Error> {
+    pub(crate) fn into_result(self) -> Result<Result<T, E>, Error> {
         match self {
             Self::Returned(result) => Ok(result),
             Self::Panicked(panic) => resume_unwind(panic),
@@ -143,7 +143,7 @@ impl Guard {
     }
 
     /// Runs a body in a span of its own, and reports how it ended.
-    pub(super) async fn run<T, E, F>(
+    pub(crate) async fn run<T, E, F>(
         &self,
         timeout: Option<Duration>,
         body: impl FnOnce(Lease) -> F,

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures_util::Stream;
 use parking_lot::RwLock;
@@ -22,6 +23,8 @@ pub(crate) struct Bus {
     queues: RwLock<Vec<Queue>>,
     /// Counts the events that listeners' threads have yet to handle.
     backlog: Arc<Tracker>,
+    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
+    pub(crate) sample_interval: Option<Duration>,
 }
 
 struct Queue {
@@ -34,8 +37,10 @@ struct Queue {
 
 impl Bus {
     pub(crate) fn new(listeners: Vec<Arc<dyn Listener>>) -> Result<Self, Error> {
+        let asked = listeners.iter().filter_map(|listener| listener.sample_interval()).min();
+        let sample_interval = asked.map(|interval| interval.max(Duration::from_millis(100)));
         let (inline, threaded): (Vec<_>, Vec<_>) = listeners.into_iter().partition(|listener| listener.is_inline());
-        let bus = Self { inline, ..Self::default() };
+        let bus = Self { inline, sample_interval, ..Self::default() };
         for listener in threaded {
             let mut events = bus.open(true);
             let deliver = move || {

@@ -1,8 +1,8 @@
 //! Events as `tracing` output. A follower says nothing above `debug`, and users' text is escaped.
 
-use tracing::{debug, info, trace, warn};
+use tracing::{debug, error, info, trace, warn};
 
-use super::{Event, RunStatus};
+use super::{AttemptOutcome, Event, RunStatus};
 
 pub(super) fn log(event: &Event) {
     macro_rules! about {
@@ -29,6 +29,19 @@ pub(super) fn log(event: &Event) {
         Event::ReleaseFailed { grant, error } => about!(warn, grant, ?error, "release failed; the lease will expire"),
         Event::Retried { operation, error } => debug!(target: "leader", operation, ?error, "retrying"),
         Event::HistoryDropped { count } => debug!(target: "leader", count, "history dropped"),
+        Event::SchedulerStarted { jobs } => debug!(target: "leader", ?jobs, "scheduler started"),
+        Event::SchedulerStopped {} => debug!(target: "leader", "scheduler stopped"),
+        Event::TicksSkipped { id, reason, count } => {
+            info!(target: "leader", job = %id, %reason, count, "ticks skipped")
+        }
+        Event::AttemptStarted { id, attempt, lateness } => {
+            debug!(target: "leader", job = %id, attempt, ?lateness, "attempt started")
+        }
+        Event::AttemptEnded { id, outcome: AttemptOutcome::Dead } => {
+            error!(target: "leader", job = %id, "execution is dead")
+        }
+        Event::AttemptEnded { id, outcome } => debug!(target: "leader", job = %id, %outcome, "attempt ended"),
+        Event::Sampled { .. } => {}
         Event::Pruned { count } => debug!(target: "leader", count, "pruned"),
     }
 }

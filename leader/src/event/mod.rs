@@ -29,6 +29,7 @@
 
 mod bus;
 mod log;
+mod scheduler;
 mod status;
 
 use std::sync::Arc;
@@ -36,6 +37,9 @@ use std::time::Duration;
 
 pub(crate) use self::bus::Bus;
 pub use self::bus::Events;
+#[cfg(feature = "scheduler")]
+pub(crate) use self::scheduler::named;
+pub use self::scheduler::{AttemptOutcome, HandlerSample, Sample, SkipReason};
 pub use self::status::RunStatus;
 pub(crate) use self::status::bounded;
 use crate::error::Error;
@@ -152,6 +156,49 @@ pub enum Event {
         /// How many.
         count: u64,
     },
+    /// A scheduler has started on this factory.
+    #[non_exhaustive]
+    SchedulerStarted {
+        /// The names of its jobs.
+        jobs: Vec<Arc<str>>,
+    },
+    /// It has stopped.
+    #[non_exhaustive]
+    SchedulerStopped {},
+    /// This node recorded ticks as skipped.
+    #[non_exhaustive]
+    TicksSkipped {
+        /// The job's name and key.
+        id: LeaseId,
+        /// Why.
+        reason: SkipReason,
+        /// How many. A long gap in a cron schedule counts as 1,001.
+        count: u64,
+    },
+    /// This node has the job's lease, and is starting a handler.
+    #[non_exhaustive]
+    AttemptStarted {
+        /// The job's name and key.
+        id: LeaseId,
+        /// The number of the attempt, from 1.
+        attempt: u32,
+        /// The time since it was due: for a first attempt its tick plus any jitter.
+        lateness: Duration,
+    },
+    /// This node has decided what becomes of an execution. It comes between `Finished` and the release.
+    #[non_exhaustive]
+    AttemptEnded {
+        /// The job's name and key.
+        id: LeaseId,
+        /// What becomes of it.
+        outcome: AttemptOutcome,
+    },
+    /// The scheduler's state was read, because a listener [asked](Listener::sample_interval).
+    #[non_exhaustive]
+    Sampled {
+        /// What was read.
+        sample: Arc<Sample>,
+    },
 }
 
 /// Receives a factory's events. Any `Fn(&Event)` is one.
@@ -168,6 +215,12 @@ pub trait Listener: Send + Sync + 'static {
     /// into this crate may deadlock.
     fn is_inline(&self) -> bool {
         false
+    }
+
+    /// How often a running scheduler should send [`Event::Sampled`], if at all. The shortest that any listener asks
+    /// for counts, down to 100 ms.
+    fn sample_interval(&self) -> Option<Duration> {
+        None
     }
 }
 

@@ -57,6 +57,13 @@ impl Drop for Waiter {
 }
 
 impl Keeper {
+    /// Wakes this factory's waiters for `id`.
+    pub(crate) fn wake(&self, id: &LeaseId) {
+        if let Some(released) = self.hints.lock().waiters.get(id) {
+            released.notify_waiters();
+        }
+    }
+
     pub(crate) fn waiter(self: &Arc<Self>, id: &LeaseId) -> Waiter {
         let released = Some(Arc::clone(self.hints.lock().waiters.entry(id.clone()).or_default()));
         Waiter { keeper: Arc::clone(self), id: id.clone(), released }
@@ -86,7 +93,7 @@ async fn relay(subscription: Subscription) {
             // They may have missed one while we were subscribing.
             keeper.hints.lock().waiters.values().for_each(|released| released.notify_waiters());
             while let Some(id) = releases.next().await {
-                keeper.hints.lock().waiters.get(&id).inspect(|released| released.notify_waiters());
+                keeper.wake(&id);
             }
         }
         // Keeps a store that can't give hints from being asked at every poll.

@@ -117,7 +117,12 @@ impl Keeper {
     }
 
     /// Counts a failure, and gives the pause before the next try, or the error to give up with.
-    fn pause_after(&self, operation: &'static str, failures: &mut u32, error: Error) -> Result<Duration, Error> {
+    pub(crate) fn pause_after(
+        &self,
+        operation: &'static str,
+        failures: &mut u32,
+        error: Error,
+    ) -> Result<Duration, Error> {
         *failures += 1;
         match self.retry.pause(*failures) {
             _ if !error.is_transient() => Err(error),

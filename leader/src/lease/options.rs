@@ -98,6 +98,7 @@ impl Options {
             timeout: self.timeout,
             auto_extend: self.auto_extend.unwrap_or(true),
             max_leaders: self.max_leaders.unwrap_or(1),
+            slot: None,
         };
         leader_syntax::check_lease(settings.lease)
             .and_then(|()| leader_syntax::check_wait(settings.wait))
@@ -118,6 +119,15 @@ pub(crate) struct Settings {
     pub(crate) timeout: Option<Duration>,
     pub(crate) auto_extend: bool,
     pub(crate) max_leaders: u32,
+    /// The one slot to bid for, where not any will do.
+    pub(crate) slot: Option<u32>,
+}
+
+impl Settings {
+    /// For the leases that this crate takes by itself: one try, one holder, renewed, and free once released.
+    pub(crate) fn plain(self) -> Self {
+        Self { wait: Duration::ZERO, min_lease: Duration::ZERO, auto_extend: true, max_leaders: 1, ..self }
+    }
 }
 
 pub(crate) fn optional_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

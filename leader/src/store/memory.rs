@@ -33,6 +33,9 @@ struct Shared {
     leases: Mutex<BTreeMap<(LeaseId, u32), Row>>,
     candidates: Mutex<BTreeMap<(LeaseId, String), (Candidate, Timestamp)>>,
     releases: broadcast::Sender<LeaseId>,
+    /// The scheduler's tables, whose type this module doesn't know.
+    #[cfg(feature = "scheduler")]
+    attachment: std::sync::OnceLock<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 #[derive(Debug)]
@@ -61,8 +64,15 @@ impl MemoryStore {
     /// An empty store, whose clock starts at `origin`.
     pub fn starting_at(origin: Timestamp) -> Self {
         let (leases, candidates) = Default::default();
-        let shared =
-            Shared { clock: Clock::tokio(), origin, leases, candidates, releases: broadcast::Sender::new(256) };
+        let shared = Shared {
+            clock: Clock::tokio(),
+            origin,
+            leases,
+            candidates,
+            releases: broadcast::Sender::new(256),
+            #[cfg(feature = "scheduler")]
+            attachment: std::sync::OnceLock::new(),
+        };
         Self { shared: Arc::new(shared), offline: Arc::default() }
     }
 
@@ -97,6 +107,25 @@ impl MemoryStore {
             row.expires_at = row.expires_at.min(now);
             drop(self.shared.releases.send(id.clone()));
         }
+    }
+}
+
+#[cfg(feature = "scheduler")]
+impl MemoryStore {
+    /// The one value that all handles of this store share. Only one type may ever be asked for.
+    pub(crate) fn attachment<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        Arc::clone(self.shared.attachment.get_or_init(|| Arc::<T>::default())).downcast().unwrap_or_default()
+    }
+
+    /// The token and expiry of a live lease.
+    pub(crate) fn live(&self, id: &LeaseId, slot: u32) -> Option<(u64, Timestamp)> {
+        let (leases, now) = (self.shared.leases.lock(), self.time());
+        leases.get(&(id.clone(), slot)).filter(|row| row.expires_at > now).map(|row| (row.token, row.expires_at))
+    }
+
+    /// Wakes the waiters for `id`, on every replica.
+    pub(crate) fn announce(&self, id: LeaseId) {
+        drop(self.shared.releases.send(id));
     }
 }
 

@@ -102,28 +102,39 @@ impl Batch<'_> {
 
     /// Like [`insert_missing`](Self::insert_missing), for the rows `r` for which `filter` holds.
     pub(crate) fn insert_missing_if(&self, filter: &Sql, set: &[(&'static str, &'static str)]) -> Sql {
+        let syntax = self.syntax;
+        let source = sql!(
+            syntax,
+            "{rows} LEFT JOIN {table} l {by_primary_key} ON {on} WHERE l.{first} IS NULL AND {filter}",
+            rows = self.rows(),
+            table = sql!(syntax, self.table.name),
+            on = syntax.matching(self.table, "l", "r"),
+            first = syntax.columns("{column}", &self.table.primary_key[..1]),
+            filter,
+        );
+        let columns: Vec<_> = set.iter().map(|(column, _)| *column).collect();
+        self.insert(&columns, &syntax.list(set.iter().map(|(_, value)| sql!(syntax, value))), &source)
+    }
+
+    /// Inserts the rows that don't exist, with their primary key and `columns`. It waits for any lock on those that
+    /// do, but unlike [`insert_missing`](Self::insert_missing) it takes no gap locks at a higher isolation level.
+    #[cfg(feature = "scheduler")]
+    pub(crate) fn insert_or_keep(&self, columns: &[&'static str]) -> Sql {
+        let source = sql!(self.syntax, "{rows} WHERE TRUE", rows = self.rows());
+        self.insert(columns, &self.syntax.columns("r.{column}", columns), &source)
+    }
+
+    fn insert(&self, columns: &[&'static str], values: &Sql, source: &Sql) -> Sql {
         let (syntax, keys) = (self.syntax, self.table.primary_key);
         let (table, first) = (sql!(syntax, self.table.name), syntax.columns("{column}", &keys[..1]));
         let on_conflict = match syntax.dialect {
             Dialect::MySql => sql!(syntax, "ON DUPLICATE KEY UPDATE {table}.{first} = {table}.{first}", table, first),
             Dialect::Postgres | Dialect::Sqlite => sql!(syntax, "ON CONFLICT DO NOTHING"),
         };
-        let columns =
-            syntax.list(keys.iter().chain(set.iter().map(|(column, _)| column)).map(|column| sql!(syntax, column)));
-        let values = set.iter().map(|(_, value)| sql!(syntax, value));
-        sql!(
-            syntax,
-            "INSERT INTO {table} ({columns}) SELECT {values} FROM {rows} LEFT JOIN {table} l {by_primary_key} ON {on} \
-             WHERE l.{first} IS NULL AND {filter} {on_conflict}",
-            values = syntax.list([syntax.columns("r.{column}", keys)].into_iter().chain(values)),
-            rows = self.rows(),
-            on = syntax.matching(self.table, "l", "r"),
-            table,
-            columns,
-            first,
-            filter,
-            on_conflict,
-        )
+        let (columns, keys) =
+            (syntax.columns("{column}", &[keys, columns].concat()), syntax.columns("r.{column}", keys));
+        let template = "INSERT INTO {table} ({columns}) SELECT {keys}, {values} FROM {source} {on_conflict}";
+        sql!(syntax, template, table, columns, keys, values, source, on_conflict)
     }
 
     /// Sets `(column, expression)` pairs on each row `l` for which `filter` holds, passing over rows that are locked.

@@ -63,6 +63,22 @@ impl Database {
         }
     }
 
+    /// Runs statements in the caller's transaction, having made sure that it is on this database.
+    #[cfg(feature = "scheduler")]
+    pub(crate) async fn run_within<T: Transaction>(
+        &self,
+        tx: &mut T,
+        statements: Vec<Sql>,
+    ) -> Result<Vec<super::Output>, Error> {
+        if T::DIALECT != self.syntax.dialect {
+            return Err(wrong_database());
+        }
+        let mut probe = tx.run(self.select_installation().into_string()).await;
+        self.check_installation(&mut probe.outputs, probe.failure.as_ref().map(|(_, error)| error))?;
+        probe.into_result()?;
+        tx.run(Sql::join("; ", statements).into_string()).await.into_result()
+    }
+
     fn script(&self, Fence { grant, holder, update }: Fence<'_>) -> Script {
         let syntax = &self.syntax;
         let ours = sql!(

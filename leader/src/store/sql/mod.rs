@@ -32,3 +32,9 @@ pub(crate) use self::fence::{Fence, commit_unfenced};
 pub use self::schema::Schema;
 pub use self::text::Dialect;
 pub(crate) use self::text::sql;
+#[cfg(feature = "scheduler")]
+pub(crate) use self::{
+    batch::Table,
+    row::{Output, Row, unexpected},
+    text::{Fragment, Sql, Syntax},
+};

@@ -32,8 +32,10 @@ impl Scripts {
 
 const VERSION_TABLE: Scripts = scripts!("0_versions");
 
-const MIGRATIONS: [Migration; Schema::VERSION as usize] =
-    [Migration { compatible_from: 1, scripts: scripts!("1_elections") }];
+const MIGRATIONS: [Migration; Schema::VERSION as usize] = [
+    Migration { compatible_from: 1, scripts: scripts!("1_elections") },
+    Migration { compatible_from: 1, scripts: scripts!("2_scheduler") },
+];
 
 /// Where this crate's tables live, and their SQL.
 ///
@@ -54,7 +56,7 @@ pub struct Schema {
 
 impl Schema {
     /// The version of the schema that this release makes and needs.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// Tables named `leader_*`, in the connection's own schema.
     pub fn new() -> Self {

@@ -1,0 +1,114 @@
+//! What the scheduler's events carry.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+macro_rules! named {
+    ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $type {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl $type {
+            /// Every value that this release has.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name in `snake_case`, as it is stored.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// The reverse of [`as_str`](Self::as_str).
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|value| value.as_str() == name)
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+#[cfg(feature = "scheduler")]
+pub(crate) use named;
+
+named! {
+    /// Why a tick was not run.
+    SkipReason {
+        /// It was later than the grace period, and the job's `misfire` option passes over such ticks.
+        Missed = "missed",
+        /// An earlier execution was unfinished, and the job's `overlap` option is to skip.
+        Overlap = "overlap",
+        /// The job already had as many ticks waiting as it may.
+        Backlog = "backlog",
+        /// The job was removed before the tick started.
+        Removed = "removed",
+    }
+}
+
+named! {
+    /// What became of an execution after one attempt.
+    AttemptOutcome {
+        /// It is done.
+        Done = "done",
+        /// The attempt failed, and there will be another.
+        Retry = "retry",
+        /// The attempt failed or was cut short, and was the last.
+        Dead = "dead",
+        /// The lease was lost, and there will be another attempt.
+        Interrupted = "interrupted",
+        /// A shutdown cancelled it, and it is waiting again with no attempt spent.
+        Requeued = "requeued",
+    }
+}
+
+/// The state of a namespace's scheduler, as the store has it. Every replica reads the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// When it was read, in database time.
+    pub at: Timestamp,
+    /// The live nodes, whatever their roles.
+    pub nodes: usize,
+    /// The number of shards.
+    pub shards: u32,
+    /// How many of them have an owner.
+    pub owned_shards: u32,
+    /// Each handler that a node has ever registered, in the order of their names.
+    pub handlers: Vec<HandlerSample>,
+}
+
+/// The jobs and executions of one handler, over all their keys.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HandlerSample {
+    /// The name in the most recent deploy.
+    pub name: String,
+    /// Whether no live node can run it.
+    pub is_orphaned: bool,
+    /// How many jobs have a tick to come and aren't paused.
+    pub jobs: u64,
+    /// The earliest of those ticks. It is in the past if it is overdue.
+    pub next_at: Option<Timestamp>,
+    /// When an execution last ended done. Nodes report this with their heartbeats.
+    pub last_success_at: Option<Timestamp>,
+    /// How many executions are claimed.
+    pub running: u64,
+    /// For how long the oldest of them has been.
+    pub running_for: Duration,
+    /// How many executions are due and unclaimed.
+    pub waiting: u64,
+    /// For how long the oldest of them has been due.
+    pub waiting_for: Duration,
+    /// How many executions are dead.
+    pub dead: u64,
+}

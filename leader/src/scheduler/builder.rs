@@ -1,0 +1,181 @@
+//! Setting up a scheduler, and declaring its jobs to the store.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::client::Client;
+use super::handler::States;
+use super::job::{Definition, Job};
+use super::node::{Node, Role, Scheduler};
+use super::store::{Change, Enrolment, JobRow};
+use crate::election::ElectorFactory;
+use crate::error::{Error, ErrorKind, OrInvalid};
+
+const DAY: Duration = Duration::from_secs(86_400);
+
+/// The numbers that a node runs by.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Tuning {
+    pub(super) shard_lease: Duration,
+    pub(super) misfire_grace: Option<Duration>,
+    pub(super) concurrency: u32,
+    pub(super) drain_timeout: Duration,
+    pub(super) retention: Duration,
+    pub(super) dead_retention: Duration,
+}
+
+/// Sets up a [`Scheduler`].
+#[derive(Debug)]
+#[must_use]
+pub struct Builder {
+    factory: ElectorFactory,
+    jobs: Vec<Job>,
+    states: States,
+    roles: Vec<Role>,
+    shards: Option<u32>,
+    tuning: Tuning,
+}
+
+impl Builder {
+    pub(super) fn new(factory: &ElectorFactory) -> Self {
+        let tuning = Tuning {
+            shard_lease: Duration::from_secs(10),
+            misfire_grace: None,
+            concurrency: 100,
+            drain_timeout: factory.0.drain_timeout,
+            retention: DAY * 7,
+            dead_retention: DAY * 30,
+        };
+        let (factory, roles) = (factory.clone(), vec![Role::Scheduler, Role::Executor]);
+        Self { factory, jobs: Vec::new(), states: States::default(), roles, shards: None, tuning }
+    }
+
+    /// Adds jobs, usually from [`jobs!`](crate::jobs).
+    pub fn jobs(mut self, jobs: impl IntoIterator<Item = Job>) -> Self {
+        self.jobs.extend(jobs);
+        self
+    }
+
+    /// Makes `value` available to handlers as [`State<T>`](super::State), in place of any earlier `T`.
+    pub fn state<T: Clone + Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.states.insert(value);
+        self
+    }
+
+    /// What this node does. The default is [`Scheduler`](Role::Scheduler) and [`Executor`](Role::Executor).
+    pub fn roles(self, roles: impl IntoIterator<Item = Role>) -> Self {
+        Self { roles: roles.into_iter().collect(), ..self }
+    }
+
+    /// The number of shards, from 1 to 1,024, for a namespace that has none yet. The default is 32, or whatever the
+    /// database has. A node that sets another number than the database has refuses to start.
+    pub fn shards(self, shards: u32) -> Self {
+        Self { shards: Some(shards), ..self }
+    }
+
+    /// How long a silent node counts as live and keeps its shards, which is how late ticks can be when it dies. The
+    /// default is 10 s.
+    pub fn shard_lease(self, shard_lease: Duration) -> Self {
+        Self { tuning: Tuning { shard_lease, ..self.tuning }, ..self }
+    }
+
+    /// How late a tick may be before it is a [misfire](super::Misfire). It must be longer than the shard lease, and the
+    /// default is three of them.
+    pub fn misfire_grace(self, grace: Duration) -> Self {
+        Self { tuning: Tuning { misfire_grace: Some(grace), ..self.tuning }, ..self }
+    }
+
+    /// The most executions that this node runs at once, from 1 to 100,000. The default is 100.
+    pub fn concurrency(self, concurrency: u32) -> Self {
+        Self { tuning: Tuning { concurrency, ..self.tuning }, ..self }
+    }
+
+    /// How long a [shutdown](Scheduler::shutdown) lets running handlers finish. The default is the factory's.
+    pub fn drain_timeout(self, drain_timeout: Duration) -> Self {
+        Self { tuning: Tuning { drain_timeout, ..self.tuning }, ..self }
+    }
+
+    /// How long done and skipped executions, and one-off jobs that have fired, are kept. The default is 7 days.
+    pub fn retention(self, retention: Duration) -> Self {
+        Self { tuning: Tuning { retention, ..self.tuning }, ..self }
+    }
+
+    /// How long dead executions are kept. The default is 30 days.
+    pub fn dead_retention(self, dead_retention: Duration) -> Self {
+        Self { tuning: Tuning { dead_retention, ..self.tuning }, ..self }
+    }
+
+    /// Declares the jobs, joins the other nodes, and starts work on the current tokio runtime.
+    ///
+    /// These definitions replace those of nodes that started earlier. No job is deleted, and no run disturbed.
+    ///
+    /// # Errors
+    ///
+    /// If a setting or job is not valid, two jobs share a name, a handler's state is missing, the number of shards
+    /// differs from the database's, or the store fails.
+    pub async fn start(self) -> Result<Scheduler, Error> {
+        let runtime = tokio::runtime::Handle::try_current();
+        let runtime = runtime.map_err(|_| Error::new(ErrorKind::Unsupported, "a scheduler needs a tokio runtime"))?;
+        let (client, definitions) = (Client::new(&self.factory)?, self.validate()?);
+        let Enrolment { shards, identities, now } =
+            client.retrying(|| client.store.enrol(self.shards.unwrap_or(32))).await?;
+        if let Some(ours) = self.shards.filter(|ours| *ours != shards) {
+            let message =
+                format!("this node is set to {ours} shards, but the database has {shards}; leave the setting out");
+            return Err(Error::invalid(message));
+        }
+
+        let mut handlers = BTreeMap::new();
+        for mut definition in definitions {
+            if let Some(known) = definition.names.iter().find_map(|name| identities.get(&**name)) {
+                definition.identity = known.as_str().into();
+            }
+            let name = Arc::clone(&definition.name);
+            if let Some(other) = handlers.insert(Arc::clone(&definition.identity), Arc::new(definition)) {
+                let message = format!("{name:?} and {:?} are one job, since one was renamed to the other", other.name);
+                return Err(Error::invalid(message));
+            }
+        }
+        let declared: Vec<_> = handlers.values().cloned().collect();
+        let row = |job: &Arc<Definition>| {
+            Some(JobRow { declared: true, ..JobRow::new(&job.identity, "", job.schedule.as_ref()?, now) })
+        };
+        client.retrying(|| client.store.declare(&declared)).await?;
+        client.apply(Change::Put(declared.iter().filter_map(row).collect())).await?;
+
+        Node::new(client, handlers, self.states, self.tuning, shards).start(&self.roles, &runtime).await
+    }
+
+    fn validate(&self) -> Result<Vec<Definition>, Error> {
+        let Tuning { shard_lease, misfire_grace, concurrency, drain_timeout, retention, dead_retention } = self.tuning;
+        leader_syntax::check_lease(shard_lease).or_invalid().map_err(|error| error.context("in `shard_lease`"))?;
+        let rules = [
+            (self.shards.is_none_or(|shards| (1..=1_024).contains(&shards)), "there can be 1 to 1,024 shards"),
+            ((1..=100_000).contains(&concurrency), "`concurrency` must be from 1 to 100,000"),
+            (
+                misfire_grace.is_none_or(|grace| grace > shard_lease),
+                "`misfire_grace` must be longer than `shard_lease`, to outlast a failover",
+            ),
+            (
+                retention.max(dead_retention).max(drain_timeout) <= DAY * 36_500,
+                "a retention or drain timeout can be at most 100 years",
+            ),
+            (!self.roles.is_empty(), "a node needs at least one role"),
+            (self.jobs.len() <= 1_000, "a node can have at most 1,000 handlers; for many schedules, use keys"),
+        ];
+        if let Some((_, broken)) = rules.iter().find(|(holds, _)| !holds) {
+            return Err(Error::invalid(*broken));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(name) = self.jobs.iter().flat_map(Job::names).find(|name| !seen.insert(*name)) {
+            return Err(Error::invalid(format!("two jobs are named, or renamed from, {name:?}")));
+        }
+        // A node that runs no handlers needs none of their state.
+        let states = self.roles.contains(&Role::Executor).then_some(&self.states);
+        let validate = |job: &Job| {
+            job.validate(&self.factory, states).map_err(|e| e.context(format_args!("in the job {:?}", job.name())))
+        };
+        self.jobs.iter().map(validate).collect()
+    }
+}

@@ -1,0 +1,168 @@
+//! An execution, as its handler sees it.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jiff::Timestamp;
+
+use super::schedule::whole_micros;
+use super::store::{Claim, JobStore};
+use crate::election::Lease;
+use crate::error::Error;
+use crate::lease::HolderId;
+use crate::store::sql::{Fence, Transaction, commit_unfenced};
+
+/// The identity of an execution, which is the same in all its attempts. It prints as 32 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ExecutionId {
+    pub(super) scheduled_at: Timestamp,
+    /// The job's own random number for a tick, and a new one for what was enqueued.
+    pub(super) serial: i64,
+}
+
+impl ExecutionId {
+    pub(super) fn fresh(scheduled_at: Timestamp) -> Self {
+        Self { scheduled_at: whole_micros(scheduled_at), serial: HolderId::fresh().get() }
+    }
+}
+
+impl fmt::Display for ExecutionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}{:016x}", self.scheduled_at.as_microsecond(), self.serial)
+    }
+}
+
+impl fmt::Debug for ExecutionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ExecutionId({self})")
+    }
+}
+
+impl FromStr for ExecutionId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let half = |digits: &str| u64::from_str_radix(digits, 16).ok().map(u64::cast_signed);
+        let parse = |text: &'_ str| {
+            let (time, serial) = text.split_at_checked(16).filter(|_| text.len() == 32)?;
+            Some(Self { scheduled_at: Timestamp::from_microsecond(half(time)?).ok()?, serial: half(serial)? })
+        };
+        parse(text.trim()).ok_or_else(|| Error::invalid("an execution id is 32 hexadecimal digits"))
+    }
+}
+
+/// One tick or enqueued task, in one attempt. It is an [extractor](super::Extract).
+///
+/// To test a handler, make one up and call the function:
+///
+/// ```
+/// use leader::scheduler::Execution;
+///
+/// #[leader::leader("remind", job)]
+/// async fn remind(execution: Execution) -> anyhow::Result<()> {
+///     anyhow::ensure!(execution.attempt() < 3, "gave up on {}", execution.key());
+///     Ok(())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let execution = Execution::fake("remind", leader::Timestamp::UNIX_EPOCH).with_key("acme").with_attempt(3);
+/// let result = leader::ElectorFactory::in_memory().scope(remind(execution)).await;
+/// assert_eq!(result.unwrap_err().to_string(), "gave up on acme");
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct Execution {
+    pub(super) id: ExecutionId,
+    pub(super) name: Arc<str>,
+    pub(super) key: Arc<str>,
+    pub(super) attempt: u32,
+    /// `None` for a fake.
+    pub(super) claim: Option<(Claim, Lease, Arc<dyn JobStore>)>,
+    pub(super) completed: Arc<AtomicBool>,
+}
+
+impl Execution {
+    /// A first attempt that no scheduler knows of, for tests. Its [`complete`](Self::complete) just commits.
+    pub fn fake(name: &str, scheduled_at: Timestamp) -> Self {
+        let (id, completed) = (ExecutionId::fresh(scheduled_at), Arc::default());
+        Self { id, name: name.into(), key: "".into(), attempt: 1, claim: None, completed }
+    }
+
+    /// Gives a [fake](Self::fake) a key.
+    #[must_use]
+    pub fn with_key(self, key: impl fmt::Display) -> Self {
+        Self { key: key.to_string().into(), ..self }
+    }
+
+    /// Makes a [fake](Self::fake) a later attempt.
+    #[must_use]
+    pub fn with_attempt(self, attempt: u32) -> Self {
+        Self { attempt, ..self }
+    }
+
+    /// The same in every attempt, so it can serve other systems as an idempotency key.
+    pub fn id(&self) -> ExecutionId {
+        self.id
+    }
+
+    /// The name of the handler.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The job's key, which is empty if there is none.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// The time of the tick, however late it runs.
+    pub fn scheduled_at(&self) -> Timestamp {
+        self.id.scheduled_at
+    }
+
+    /// The number of this attempt, from 1.
+    pub fn attempt(&self) -> u32 {
+        self.attempt
+    }
+
+    /// Whether [`complete`](Self::complete) has succeeded, on this value or a clone.
+    pub fn is_complete(&self) -> bool {
+        self.completed.load(Ordering::SeqCst)
+    }
+
+    /// Commits `tx` and marks the execution done in it, unless the attempt has lost its lease.
+    ///
+    /// So what `tx` wrote is committed exactly once for this execution. Nothing that the handler does afterwards, be it
+    /// an error, a timeout or a crash, causes a retry.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Lease::commit`], and [`InvalidInput`](crate::ErrorKind::InvalidInput) if it is already complete. After
+    /// [`CommitUnknown`](crate::ErrorKind::CommitUnknown), return the error: there is a retry only if the commit failed.
+    pub async fn complete(&self, tx: impl Transaction) -> Result<(), Error> {
+        if self.is_complete() {
+            return Err(Error::invalid(format!("the execution {} is already complete", self.id)));
+        }
+        match &self.claim {
+            None => commit_unfenced(tx).await?,
+            Some((claim, lease, store)) => {
+                let mut fence = Fence::new(&lease.0.grant, lease.0.holder);
+                fence.update = store.completion(*claim);
+                lease.commit_with(tx, fence).await?;
+                store.completed(*claim);
+            }
+        }
+        self.completed.store(true, Ordering::SeqCst);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Execution {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Execution");
+        fields.field("id", &self.id).field("name", &self.name).field("key", &self.key);
+        fields.field("scheduled_at", &self.scheduled_at()).field("attempt", &self.attempt).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,270 @@
+//! Handlers, and the extractors that make their arguments.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+
+use super::client::Client;
+use super::execution::Execution;
+use crate::election::{Lease, describe};
+use crate::error::{Error, ErrorKind};
+
+/// The values given to [`Builder::state`](super::Builder::state), one of each type.
+#[derive(Default)]
+pub struct States(HashMap<TypeId, Box<dyn Any + Send + Sync>>);
+
+impl States {
+    pub(super) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
+        self.0.insert(TypeId::of::<T>(), Box::new(value));
+    }
+
+    /// The value of type `T`.
+    ///
+    /// # Errors
+    ///
+    /// [`NotConfigured`](ErrorKind::NotConfigured), if there is none.
+    pub fn get<T: Any>(&self) -> Result<&T, Error> {
+        self.0.get(&TypeId::of::<T>()).and_then(|value| value.downcast_ref()).ok_or_else(|| {
+            let message = format!("no state of type `{}`; pass one to the scheduler's `.state(..)`", type_name::<T>());
+            Error::new(ErrorKind::NotConfigured, message)
+        })
+    }
+}
+
+impl fmt::Debug for States {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("States").field("len", &self.0.len()).finish()
+    }
+}
+
+/// All that an [extractor](Extract) can draw on.
+pub struct Context {
+    pub(super) states: Arc<States>,
+    pub(super) client: Client,
+    pub(super) execution: Execution,
+    pub(super) lease: Lease,
+    pub(super) payload: Option<String>,
+}
+
+impl Context {
+    /// The scheduler's state.
+    pub fn states(&self) -> &States {
+        &self.states
+    }
+
+    /// The execution that is about to be attempted.
+    pub fn execution(&self) -> &Execution {
+        &self.execution
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("execution", &self.execution).finish_non_exhaustive()
+    }
+}
+
+/// A type that a handler can take as a parameter: [`State`], [`Payload`], [`Execution`], [`Lease`], [`Client`], or
+/// one of your own.
+#[diagnostic::on_unimplemented(
+    message = "a job can't take `{Self}` as a parameter",
+    note = "a job's parameters are extractors, such as `State<T>`, `Payload<T>` and `Execution`"
+)]
+pub trait Extract: Sized + Send + 'static {
+    /// Makes the argument.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the attempt.
+    fn extract(context: &Context) -> Result<Self, Error>;
+
+    /// Checks, when the scheduler starts, that the state has what [`extract`](Self::extract) will need.
+    ///
+    /// # Errors
+    ///
+    /// An error keeps the scheduler from starting.
+    fn check(_states: &States) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+/// Extracts a clone of the value that was given to [`Builder::state`](super::Builder::state).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct State<T>(pub T);
+
+impl<T: Clone + Send + Sync + 'static> Extract for State<T> {
+    fn extract(context: &Context) -> Result<Self, Error> {
+        context.states.get().cloned().map(Self)
+    }
+
+    fn check(states: &States) -> Result<(), Error> {
+        states.get::<T>().map(drop)
+    }
+}
+
+impl<T> Deref for State<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// Extracts the JSON [payload](super::Task::payload). No payload reads as `null`, so `Payload<Option<T>>` allows that.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Payload<T>(pub T);
+
+impl<T: DeserializeOwned + Send + 'static> Extract for Payload<T> {
+    fn extract(context: &Context) -> Result<Self, Error> {
+        let unfit = |cause| Error::invalid(format!("the payload is not a `{}`", type_name::<T>())).caused_by(cause);
+        serde_json::from_str(context.payload.as_deref().unwrap_or("null")).map(Self).map_err(unfit)
+    }
+}
+
+impl<T> Deref for Payload<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl Extract for Execution {
+    fn extract(context: &Context) -> Result<Self, Error> {
+        Ok(context.execution.clone())
+    }
+}
+
+impl Extract for Lease {
+    fn extract(context: &Context) -> Result<Self, Error> {
+        Ok(context.lease.clone())
+    }
+}
+
+impl Extract for Client {
+    fn extract(context: &Context) -> Result<Self, Error> {
+        Ok(context.client.clone())
+    }
+}
+
+/// What a handler may return: `()`, or a `Result` whose error is `Display`. This trait is sealed.
+#[diagnostic::on_unimplemented(message = "a job returns `()` or a `Result` whose error is `Display`, not `{Self}`")]
+pub trait JobResult: sealed::JobResult {}
+
+impl JobResult for () {}
+impl<T, E: Display> JobResult for Result<T, E> {}
+
+/// An async function of up to 12 [extractors](Extract), whose future is `Send`. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "this function can't be a job's handler",
+    note = "its parameters must be extractors, its future `Send`, and its result `()` or a `Result`"
+)]
+pub trait Handler<A>: sealed::Handler<A> {}
+
+/// A blocking function of up to 12 [extractors](Extract). This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "this function can't be a job's blocking handler",
+    note = "its parameters must be extractors, and its result `()` or a `Result`"
+)]
+pub trait BlockingHandler<A>: sealed::BlockingHandler<A> {}
+
+mod sealed {
+    pub trait JobResult {
+        fn into_verdict(self) -> Result<(), String>;
+    }
+
+    pub trait Handler<A>: Send + Sync + 'static {
+        fn call(&self, arguments: A) -> impl Future<Output = Result<(), String>> + Send;
+    }
+
+    pub trait BlockingHandler<A>: Send + Sync + 'static {
+        fn call(&self, arguments: A) -> Result<(), String>;
+    }
+}
+
+impl sealed::JobResult for () {
+    fn into_verdict(self) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+impl<T, E: Display> sealed::JobResult for Result<T, E> {
+    fn into_verdict(self) -> Result<(), String> {
+        self.map(drop).map_err(|error| describe(&error))
+    }
+}
+
+macro_rules! handlers {
+    () => { handlers!(@arity); };
+    ($first:ident $($rest:ident)*) => {
+        handlers!(@arity $first $($rest)*);
+        handlers!($($rest)*);
+    };
+    (@arity $($A:ident)*) => {
+        #[allow(unused_variables, reason = "a tuple may be empty")]
+        impl<$($A: Extract),*> Extract for ($($A,)*) {
+            fn extract(context: &Context) -> Result<Self, Error> {
+                Ok(($($A::extract(context)?,)*))
+            }
+
+            fn check(states: &States) -> Result<(), Error> {
+                $($A::check(states)?;)*
+                Ok(())
+            }
+        }
+
+        impl<H, F, $($A: Extract),*> Handler<($($A,)*)> for H
+        where H: Fn($($A),*) -> F + Send + Sync + 'static, F: Future<Output: JobResult> + Send {}
+
+        impl<H, F, $($A: Extract),*> sealed::Handler<($($A,)*)> for H
+        where H: Fn($($A),*) -> F + Send + Sync + 'static, F: Future<Output: JobResult> + Send
+        {
+            #[allow(non_snake_case, reason = "each argument is named after its type")]
+            async fn call(&self, ($($A,)*): ($($A,)*)) -> Result<(), String> {
+                sealed::JobResult::into_verdict(self($($A),*).await)
+            }
+        }
+
+        impl<H, R: JobResult, $($A: Extract),*> BlockingHandler<($($A,)*)> for H
+        where H: Fn($($A),*) -> R + Send + Sync + 'static {}
+
+        impl<H, R: JobResult, $($A: Extract),*> sealed::BlockingHandler<($($A,)*)> for H
+        where H: Fn($($A),*) -> R + Send + Sync + 'static
+        {
+            #[allow(non_snake_case, reason = "each argument is named after its type")]
+            fn call(&self, ($($A,)*): ($($A,)*)) -> Result<(), String> {
+                self($($A),*).into_verdict()
+            }
+        }
+    };
+}
+
+handlers!(A1 A2 A3 A4 A5 A6 A7 A8 A9 A10 A11 A12);
+
+type Erased<R> = Arc<dyn Fn(Context) -> R + Send + Sync>;
+
+/// A handler of any signature, with its error reduced to text.
+#[derive(Clone)]
+pub(super) enum Body {
+    Async(Erased<BoxFuture<'static, Result<(), String>>>),
+    Blocking(Erased<Result<(), String>>),
+}
+
+impl Body {
+    pub(super) fn from_async<A: Extract>(handler: impl Handler<A>) -> Self {
+        let handler = Arc::new(handler);
+        Self::Async(Arc::new(move |context| {
+            let handler = Arc::clone(&handler);
+            Box::pin(async move { handler.call(A::extract(&context).map_err(|error| error.to_string())?).await })
+        }))
+    }
+
+    pub(super) fn from_blocking<A: Extract>(handler: impl BlockingHandler<A>) -> Self {
+        Self::Blocking(Arc::new(move |context| handler.call(A::extract(&context).map_err(|error| error.to_string())?)))
+    }
+}

@@ -1,0 +1,219 @@
+//! A job's handler and options, as the code declares them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::handler::{BlockingHandler, Body, Extract, Handler, States};
+use super::schedule::Schedule;
+use crate::election::ElectorFactory;
+use crate::error::{Error, OrInvalid};
+use crate::event::named;
+use crate::keeper::RetryPolicy;
+use crate::lease::Settings;
+
+named! {
+    /// What to do with ticks that are later than the [grace period](super::Builder::misfire_grace).
+    Misfire {
+        /// Run the latest, unless a tick that is on time takes its place. This is the default.
+        Once = "once",
+        /// Run none.
+        Skip = "skip",
+        /// Run all, oldest first, up to the [backlog](Job::backlog).
+        CatchUp = "catch_up",
+    }
+}
+
+named! {
+    /// What to do with a tick that falls due while an earlier execution is unfinished.
+    Overlap {
+        /// Record it as skipped. This is the default.
+        Skip = "skip",
+        /// Run it afterwards, up to the [backlog](Job::backlog).
+        Queue = "queue",
+    }
+}
+
+/// The options that firing needs. They are stored, since a shard's owner may not have the handler.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Policy {
+    pub(super) misfire: Misfire,
+    pub(super) overlap: Overlap,
+    pub(super) backlog: u32,
+}
+
+/// A named handler, with its options and perhaps a schedule. [`jobs!`](crate::jobs) makes these from the attribute.
+///
+/// Without a schedule, it serves only the jobs that a [`Client`](super::Client) creates. What is not valid is reported
+/// by [`start`](super::Builder::start).
+///
+/// ```
+/// use leader::scheduler::{Execution, Job, Misfire};
+///
+/// async fn report(execution: Execution) {
+///     println!("reporting up to {}", execution.scheduled_at());
+/// }
+///
+/// let job = Job::new("report", report).cron("@hourly").misfire(Misfire::CatchUp).retries(2);
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Job {
+    name: String,
+    body: Body,
+    check: fn(&States) -> Result<(), Error>,
+    cron: Option<String>,
+    zone: Option<String>,
+    every: Option<Duration>,
+    lease: Option<Duration>,
+    timeout: Option<Duration>,
+    policy: Policy,
+    retries: u32,
+    backoff: RetryPolicy,
+    renamed_from: Option<String>,
+}
+
+impl Job {
+    /// A job whose handler is an async function of [extractors](Extract).
+    pub fn new<A: Extract>(name: impl Into<String>, handler: impl Handler<A>) -> Self {
+        Self::with_body(name.into(), Body::from_async(handler), A::check)
+    }
+
+    /// A job whose handler blocks. It runs on tokio's blocking threads, and can't be cancelled.
+    pub fn blocking<A: Extract>(name: impl Into<String>, handler: impl BlockingHandler<A>) -> Self {
+        Self::with_body(name.into(), Body::from_blocking(handler), A::check)
+    }
+
+    fn with_body(name: String, body: Body, check: fn(&States) -> Result<(), Error>) -> Self {
+        let policy = Policy { misfire: Misfire::Once, overlap: Overlap::Skip, backlog: 1_000 };
+        let backoff = RetryPolicy::exponential(Duration::from_secs(1), Duration::from_secs(600));
+        let (cron, zone, every, lease, timeout, renamed_from) = Default::default();
+        Self { name, body, check, cron, zone, every, lease, timeout, policy, retries: 0, backoff, renamed_from }
+    }
+
+    /// Ticks on a [cron expression](Schedule::cron).
+    pub fn cron(self, expression: impl Into<String>) -> Self {
+        Self { cron: Some(expression.into()), ..self }
+    }
+
+    /// The IANA time zone of the cron expression. The default is UTC.
+    pub fn tz(self, zone: impl Into<String>) -> Self {
+        Self { zone: Some(zone.into()), ..self }
+    }
+
+    /// Ticks at a [fixed rate](Schedule::every).
+    pub fn every(self, period: Duration) -> Self {
+        Self { every: Some(period), ..self }
+    }
+
+    /// How long after a crash the execution can be attempted again: see [`Elector::lease`](crate::Elector::lease).
+    pub fn lease(self, lease: Duration) -> Self {
+        Self { lease: Some(lease), ..self }
+    }
+
+    /// Fails an async attempt that runs for longer than this.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// What to do with late ticks.
+    pub fn misfire(self, misfire: Misfire) -> Self {
+        Self { policy: Policy { misfire, ..self.policy }, ..self }
+    }
+
+    /// What to do with a tick while an earlier execution is unfinished.
+    pub fn overlap(self, overlap: Overlap) -> Self {
+        Self { policy: Policy { overlap, ..self.policy }, ..self }
+    }
+
+    /// How many unfinished executions a job may have before ticks are skipped, from 1 to 5,000. The default is 1,000.
+    pub fn backlog(self, backlog: u32) -> Self {
+        Self { policy: Policy { backlog, ..self.policy }, ..self }
+    }
+
+    /// How many more attempts to make after a failure, up to 1,000. The default is none.
+    pub fn retries(self, retries: u32) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// The pause before a retry, which is jittered, and doubles from `first` up to `longest`. The defaults are 1 s and
+    /// 10 minutes.
+    pub fn backoff(self, first: Duration, longest: Duration) -> Self {
+        let year = Duration::from_secs(365 * 86_400);
+        Self { backoff: RetryPolicy::exponential(first.min(year), longest.min(year)), ..self }
+    }
+
+    /// The job's name in the previous deploy. Both names then mean one job, with one cursor and one lease. The
+    /// database remembers this, so the option can go once it has been deployed.
+    pub fn renamed_from(self, name: impl Into<String>) -> Self {
+        Self { renamed_from: Some(name.into()), ..self }
+    }
+
+    /// The job's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its name, and any earlier one.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        [Some(&self.name), self.renamed_from.as_ref()].into_iter().flatten().map(String::as_str)
+    }
+
+    pub(super) fn validate(&self, factory: &ElectorFactory, states: Option<&States>) -> Result<Definition, Error> {
+        for name in self.names() {
+            leader_syntax::check_name("name", name).or_invalid()?;
+            if [super::SHARDS, super::JOBS, super::OUTBOX].contains(&name) {
+                return Err(Error::invalid("this name is the scheduler's own"));
+            }
+        }
+        leader_syntax::check_retries(self.retries).or_invalid()?;
+        if !(1..=5_000).contains(&self.policy.backlog) {
+            return Err(Error::invalid("a backlog must be from 1 to 5,000"));
+        }
+        states.map_or(Ok(()), self.check)?;
+        let schedule = match (&self.cron, &self.zone, self.every) {
+            (Some(cron), zone, None) => Some(Schedule::cron(cron, zone.as_deref().unwrap_or("UTC"))?),
+            (None, None, every) => every.map(Schedule::every).transpose()?,
+            (Some(_), _, Some(_)) => return Err(Error::invalid("a job has `cron` or `every`, not both")),
+            (None, Some(_), _) => {
+                return Err(Error::invalid("`tz` is the zone of a `cron` expression, and there is none"));
+            }
+        };
+        let elector = self.lease.into_iter().fold(factory.elector(&self.name), crate::Elector::lease);
+        let elector = self.timeout.into_iter().fold(elector, crate::Elector::timeout);
+        let settings =
+            if matches!(self.body, Body::Blocking(_)) { elector.blocking_settings() } else { elector.settings() };
+        let names: Vec<Arc<str>> = self.names().map(Arc::from).collect();
+        Ok(Definition {
+            identity: self.renamed_from.as_deref().unwrap_or(&self.name).into(),
+            name: self.name.as_str().into(),
+            names,
+            body: self.body.clone(),
+            schedule,
+            settings: settings?.plain(),
+            policy: self.policy,
+            retry: self.backoff.attempts(self.retries + 1),
+        })
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Job");
+        fields.field("name", &self.name).field("cron", &self.cron).field("every", &self.every).finish_non_exhaustive()
+    }
+}
+
+/// A job that has been checked.
+pub(super) struct Definition {
+    /// The name on its rows and its lease, which is the first that it ever had.
+    pub(super) identity: Arc<str>,
+    pub(super) name: Arc<str>,
+    /// Its name, and any earlier one that this deploy knows.
+    pub(super) names: Vec<Arc<str>>,
+    pub(super) body: Body,
+    pub(super) schedule: Option<Schedule>,
+    pub(super) settings: Settings,
+    pub(super) policy: Policy,
+    pub(super) retry: RetryPolicy,
+}

@@ -1,0 +1,150 @@
+//! Jobs, executions and nodes, as a [`Client`](super::Client) reads them.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::execution::ExecutionId;
+use super::node::Role;
+use crate::event::{SkipReason, named};
+
+named! {
+    /// Where an execution stands.
+    ExecutionState {
+        /// It is waiting for its first attempt.
+        Pending = "pending",
+        /// A node is attempting it, or was when it died.
+        Claimed = "claimed",
+        /// It is waiting for another attempt.
+        Retry = "retry",
+        /// It succeeded.
+        Done = "done",
+        /// It has used up its attempts.
+        Dead = "dead",
+        /// It stands for ticks that were not run.
+        Skipped = "skipped",
+    }
+}
+
+/// A range of ticks that were not run. It starts at its record's scheduled time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skip {
+    /// Why.
+    pub reason: SkipReason,
+    /// The last tick of the range.
+    pub last_tick: Timestamp,
+    /// How many ticks it has, unless that is over a thousand of a cron schedule.
+    pub ticks: Option<u64>,
+}
+
+/// An execution, or a range of skipped ticks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ExecutionRecord {
+    /// Its identity.
+    pub id: ExecutionId,
+    /// The name of its handler.
+    pub name: String,
+    /// The key, which is empty if there is none.
+    pub key: String,
+    /// The time of the tick.
+    pub scheduled_at: Timestamp,
+    /// Where it stands.
+    pub state: ExecutionState,
+    /// How many attempts have failed.
+    pub failures: u32,
+    /// How many attempts were cut short by a crash or a lost lease.
+    pub interruptions: u32,
+    /// The node that claimed it last.
+    pub node_id: Option<String>,
+    /// When that was.
+    pub started_at: Option<Timestamp>,
+    /// When it became done, dead or skipped.
+    pub finished_at: Option<Timestamp>,
+    /// The text of the latest error, cut to 2,000 bytes.
+    pub error: Option<String>,
+    /// The range, if it was skipped.
+    pub skip: Option<Skip>,
+}
+
+/// Which executions to read, latest first.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ExecutionQuery {
+    pub(super) name: Option<String>,
+    pub(super) key: Option<String>,
+    pub(super) state: Option<ExecutionState>,
+    pub(super) before: Option<ExecutionId>,
+    pub(super) limit: u32,
+}
+
+impl ExecutionQuery {
+    /// The latest 100.
+    pub fn new() -> Self {
+        Self { name: None, key: None, state: None, before: None, limit: 100 }
+    }
+
+    /// Only those of this handler.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Only those with this key.
+    pub fn key(self, key: impl fmt::Display) -> Self {
+        Self { key: Some(key.to_string()), ..self }
+    }
+
+    /// Only those in this state.
+    pub fn state(self, state: ExecutionState) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// The next page: pass the last id of the previous one.
+    pub fn older_than(self, id: ExecutionId) -> Self {
+        Self { before: Some(id), ..self }
+    }
+
+    /// The size of the page, from 1 to 1,000.
+    pub fn limit(self, limit: u32) -> Self {
+        Self { limit, ..self }
+    }
+}
+
+impl Default for ExecutionQuery {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A job, declared or created at run time.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct JobRecord {
+    /// The name of its handler.
+    pub name: String,
+    /// The key, which is empty if there is none.
+    pub key: String,
+    /// The text of its [`Schedule`](super::Schedule), which is empty if a deploy has taken that away.
+    pub schedule: String,
+    /// Its cursor: the next tick to fire.
+    pub next_at: Option<Timestamp>,
+    /// Its shard.
+    pub shard: u32,
+    /// Whether it is paused.
+    pub is_paused: bool,
+    /// Whether no live node can run it. Its cursor stands still until one can.
+    pub is_orphaned: bool,
+}
+
+/// A live node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NodeRecord {
+    /// The node id of its factory.
+    pub node_id: String,
+    /// What it does.
+    pub roles: Vec<Role>,
+    /// Since when it has been live without a break.
+    pub since: Timestamp,
+}

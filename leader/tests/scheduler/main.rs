@@ -1,0 +1,5 @@
+//! The scheduler on every store: the promises P9 and P10.
+
+#![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "scheduler", feature = "macros"))]
+
+mod smoke;
