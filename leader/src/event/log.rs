@@ -32,13 +32,13 @@ pub(super) fn log(event: &Event) {
         Event::SchedulerStarted { jobs } => debug!(target: "leader", ?jobs, "scheduler started"),
         Event::SchedulerStopped {} => debug!(target: "leader", "scheduler stopped"),
         Event::TicksSkipped { id, reason, count } => {
-            info!(target: "leader", job = %id, %reason, count, "ticks skipped")
+            info!(target: "leader", job = %id, %reason, count, "ticks skipped");
         }
         Event::AttemptStarted { id, attempt, lateness } => {
-            debug!(target: "leader", job = %id, attempt, ?lateness, "attempt started")
+            debug!(target: "leader", job = %id, attempt, ?lateness, "attempt started");
         }
         Event::AttemptEnded { id, outcome: AttemptOutcome::Dead } => {
-            error!(target: "leader", job = %id, "execution is dead")
+            error!(target: "leader", job = %id, "execution is dead");
         }
         Event::AttemptEnded { id, outcome } => debug!(target: "leader", job = %id, %outcome, "attempt ended"),
         Event::Sampled { .. } => {}

@@ -91,7 +91,9 @@ impl Node {
         // Even after an error, since only the reply may have been lost.
         self.client.wake(OUTBOX);
         let fired: Vec<_> = firings.iter().zip(fired?).filter_map(|(firing, moved)| moved.then_some(firing)).collect();
-        fired.iter().for_each(|firing| self.report_skips(firing));
+        for firing in &fired {
+            self.report_skips(firing);
+        }
 
         let next = fired.iter().filter_map(|firing| firing.plan.next_at).chain(upcoming).min().map_or(poll, wait_for);
         Ok(match fired.len() {

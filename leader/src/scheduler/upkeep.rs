@@ -29,7 +29,7 @@ impl Node {
                 Err(error) => tracing::warn!(target: "leader", ?error, "could not send the scheduler's heartbeat"),
                 // Our jobs were orphans until now, so their ticks may be waiting.
                 Ok(()) if runtime.now().since(std::mem::replace(&mut last, runtime.now())) > lease => {
-                    self.client.wake(JOBS)
+                    self.client.wake(JOBS);
                 }
                 Ok(()) => {}
             }

@@ -49,6 +49,9 @@ impl Database {
         if T::DIALECT == Dialect::Sqlite && tx.run("BEGIN".to_owned()).await.failure.is_none() {
             return Err(Error::invalid("the transaction was already rolled back by an earlier error"));
         }
+        if fence.update.is_some() {
+            self.take_write_lock(tx).await;
+        }
         let Script { checks, closing } = self.script(fence);
         let commit = checks.len();
         let statements = [self.select_installation()].into_iter().chain(checks).chain([sql!(self.syntax, closing)]);
@@ -73,10 +76,19 @@ impl Database {
         if T::DIALECT != self.syntax.dialect {
             return Err(wrong_database());
         }
+        self.take_write_lock(tx).await;
         let mut probe = tx.run(self.select_installation().into_string()).await;
         self.check_installation(&mut probe.outputs, probe.failure.as_ref().map(|(_, error)| error))?;
         probe.into_result()?;
         tx.run(Sql::join("; ", statements).into_string()).await.into_result()
+    }
+
+    /// SQLite waits for its write lock only in a transaction that hasn't read yet, so ask before our checks read.
+    async fn take_write_lock<T: Transaction>(&self, tx: &mut T) {
+        if T::DIALECT == Dialect::Sqlite {
+            // Whatever makes this fail also fails the statements that follow, which report it.
+            tx.run(sql!(self.syntax, "UPDATE {versions} SET version = 0 WHERE FALSE").into_string()).await;
+        }
     }
 
     fn script(&self, Fence { grant, holder, update }: Fence<'_>) -> Script {
