@@ -111,7 +111,7 @@ where
         Poll::Ready(match (polled, hold.check()) {
             (Poll::Ready(Err(panic)), _) => Ending::Panicked(panic),
             (Poll::Ready(Ok(result)), Ok(())) => Ending::Returned(result),
-            (_, held) => Ending::Stopped(held.err().unwrap_or_else(|| hold.lost_error())),
+            (_, checked) => Ending::Stopped(checked.err().unwrap_or_else(|| hold.lost_error())),
         })
     })
     .await

@@ -45,7 +45,7 @@ impl App {
     }
 
     pub(crate) async fn execute(&mut self, sql: &str) {
-        each!(self, |connection| drop(sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await.unwrap()));
+        each!(self, |connection| sqlx::raw_sql(AssertSqlSafe(sql)).execute(connection).await.map(drop)).unwrap();
     }
 
     pub(crate) async fn begin(&mut self) -> Tx<'_> {

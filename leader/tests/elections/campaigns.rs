@@ -76,11 +76,11 @@ async fn run_starts_the_body_on_each_election_and_resigns_when_it_ends(store: St
         assert_eq!(Arc::strong_count(&bodies), 1, "the last body is gone before the next starts");
         let (alive, term, wire) = (Arc::clone(&bodies), terms, &wire);
         async move {
-            let _alive = alive;
             if term == 1 {
                 wire.cut();
                 forever().await?;
             }
+            drop(alive);
             anyhow::Ok(term)
         }
     });

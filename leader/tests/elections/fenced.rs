@@ -29,12 +29,14 @@ xtask::on_postgres!(
     a_failed_transaction_is_not_reported_as_committed,
     a_commit_that_the_database_refuses_keeps_the_lease,
     a_takeover_waits_for_a_commit_under_way,
+    a_connection_that_goes_silent_after_the_commit_does_not_hide_it,
     a_snapshot_from_before_the_election_does_not_cost_the_lease,
 );
 xtask::on_mysql!(snapshot_isolation_changes_nothing, a_deadlock_victim_is_not_reported_as_committed);
 xtask::on_sqlite!(
     a_transaction_that_rolled_itself_back_is_not_reported_as_committed,
     a_write_that_outlasts_the_lease_is_refused,
+    a_custom_store_refuses_to_fence,
     a_transaction_of_another_driver_is_refused,
 );
 
@@ -167,6 +169,14 @@ async fn the_memory_store_checks_locally(db: Database) {
     assert_eq!(ledger(&db).await, [1]);
 }
 
+async fn a_custom_store_refuses_to_fence(db: Database) {
+    let custom = ElectorFactory::builder().store(billing(&db).await.factory().store()).unwrap();
+    let (guard, mut app) = (hold(&custom.elector("billing")).await, App::install(&db).await);
+    assert_eq!(app.write(1).await.commit(guard.lease()).await.unwrap_err().kind(), ErrorKind::Unsupported);
+    app.assert_usable(&db).await;
+    assert_eq!(ledger(&db).await, EMPTY);
+}
+
 async fn a_transaction_may_outlast_the_lease(db: Database) {
     let (billing, mut app) = (billing(&db).await.lease(SHORT), App::install(&db).await);
     app.isolate("REPEATABLE READ").await;
@@ -280,9 +290,9 @@ async fn a_lost_reply_is_reported_as_unknown(db: Database) {
         let mut app = App::connect(db.backend(), &proxy.url()).await;
         let tx = app.write(entry).await;
         if entry == 1 {
-            proxy.lose_request("leader_versions")
+            proxy.lose_request("leader_versions");
         } else {
-            proxy.lose_reply_to("leader_versions")
+            proxy.lose_reply_to("leader_versions");
         }
         assert_eq!(tx.commit(guard.lease()).await.unwrap_err().kind(), ErrorKind::CommitUnknown);
     }
@@ -308,6 +318,16 @@ async fn a_holder_cut_off_in_mid_commit_leaves_no_lock(db: Database) {
         committed = tx.commit(guard.lease()) => panic!("no reply can have come: {committed:?}"),
         successor = take_over => assert!(successor.lease().token() > guard.lease().token()),
     }
+}
+
+async fn a_connection_that_goes_silent_after_the_commit_does_not_hide_it(db: Database) {
+    let (guard, proxy) = (hold(&billing(&db).await).await, db.proxy().await);
+    App::install(&db).await;
+    let mut app = App::connect(db.backend(), &proxy.url()).await;
+    proxy.hang_after("ROLLBACK");
+    // In a task, which also shows that a commit is `Send`.
+    tokio::spawn(async move { app.write(1).await.commit(guard.lease()).await }).await.unwrap().unwrap();
+    assert_eq!((ledger(&db).await, proxy.faults_pending()), (vec![1], 0));
 }
 
 async fn a_failed_transaction_is_not_reported_as_committed(db: Database) {

@@ -65,7 +65,7 @@ async fn racing_contenders_take_every_slot_once(store: Store) {
         let tries = join_all(groups.iter().cycle().take(contenders).map(Elector::try_acquire)).await;
         let mut taken = slots(&tries.into_iter().filter_map(Result::unwrap).collect::<Vec<_>>());
         taken.sort_unstable();
-        assert_eq!(taken, Vec::from_iter(0..12));
+        assert_eq!(taken, (0..12).collect::<Vec<_>>());
     }
 }
 
