@@ -331,18 +331,18 @@ async fn a_connection_that_goes_silent_after_the_commit_does_not_hide_it(db: Dat
 }
 
 async fn a_failed_transaction_is_not_reported_as_committed(db: Database) {
-    spoil_and_commit(&db, "INSERT INTO ledger VALUES (1)").await;
+    spoil_and_commit(&db, "INSERT INTO ledger VALUES (1)", ErrorKind::Backend).await;
 }
 
 async fn a_transaction_that_rolled_itself_back_is_not_reported_as_committed(db: Database) {
-    spoil_and_commit(&db, "INSERT OR ROLLBACK INTO ledger VALUES (1)").await;
+    spoil_and_commit(&db, "INSERT OR ROLLBACK INTO ledger VALUES (1)", ErrorKind::InvalidInput).await;
 }
 
-async fn spoil_and_commit(db: &Database, failing: &str) {
+async fn spoil_and_commit(db: &Database, failing: &str, expected: ErrorKind) {
     let (guard, mut app) = (hold(&billing(db).await).await, App::install(db).await);
     let mut tx = app.write(1).await;
     tx.execute(failing).await.unwrap_err();
-    assert_rolled_back(tx.commit(guard.lease()).await, guard.lease());
+    assert_eq!(assert_rolled_back(tx.commit(guard.lease()).await, guard.lease()), expected);
     app.assert_usable(db).await;
     assert_eq!(ledger(db).await, EMPTY);
 }

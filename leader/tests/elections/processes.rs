@@ -11,7 +11,7 @@ use xtask::Backend;
 use xtask::kit::{Database, Process, eventually};
 
 use crate::app::App;
-use crate::support::{LONG, SHORT, hold};
+use crate::support::{LONG, SECOND, SHORT, hold};
 
 xtask::on_every_database!(thirty_two_contenders_fill_a_group_and_never_exceed_it);
 xtask::on_every_server!(a_holder_frozen_among_its_commits_neither_blocks_nor_follows_its_successor);
@@ -66,6 +66,8 @@ async fn thirty_two_contenders_fill_a_group_and_never_exceed_it(db: Database) {
     let count = |wanted| lines().filter(|line| line == wanted).count();
     let is_full = async || count("bidding") == PROCESSES * CONTENDERS && count("leading") >= CAPACITY as usize;
     eventually("all are bidding, and the group is full", is_full).await;
+    // Every waiter polls within this, so one too many would get in if it could.
+    tokio::time::sleep(SECOND).await;
     fs::write(go_file(&db), "").unwrap();
     let succeeded = replicas.iter().all(|replica| replica.wait().success());
     fs::remove_file(go_file(&db)).unwrap();
