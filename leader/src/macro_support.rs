@@ -112,7 +112,7 @@ pub mod describe {
 
 /// Confirms that a return type whose name says nothing is a plain value.
 ///
-/// Method lookup on `&Returned<T>` tries the inherent `kind`, then [`FutureKind`], then [`ValueKind`].
+/// Method lookup on `&Returned<T>` tries the inherent `kind`, then `FutureKind`, then `ValueKind`.
 pub mod confirm {
     use std::marker::PhantomData;
 
