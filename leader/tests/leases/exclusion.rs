@@ -66,6 +66,8 @@ async fn contention_is_no_error_under_odd_mysql_defaults(_: Database) {
     let server = Server::start(Backend::MySql).unwrap();
     for mode in ["", "ANSI,TRADITIONAL,NO_BACKSLASH_ESCAPES"] {
         let db = Database::create_on(&server).await;
+        // Only MariaDB has this.
+        drop(db.session().await.try_execute("SET GLOBAL innodb_snapshot_isolation = ON").await);
         db.execute("SET GLOBAL TRANSACTION ISOLATION LEVEL SERIALIZABLE").await;
         db.execute(&format!("SET GLOBAL autocommit = 0, GLOBAL completion_type = 'CHAIN', GLOBAL sql_mode = '{mode}'"))
             .await;

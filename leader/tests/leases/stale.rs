@@ -3,7 +3,9 @@
 use leader::event::Event;
 use leader::{ElectorFactory, ErrorKind};
 use sqlx::Connection;
-use xtask::kit::Database;
+use xtask::Backend;
+use xtask::kit::{Database, eventually};
+use xtask::servers::Server;
 
 use crate::support::{LEASE, LONG, assert_fails, holder, job, next, runs, take_over, win};
 
@@ -50,7 +52,11 @@ async fn a_holder_that_comes_back_after_a_takeover_changes_nothing(db: Database)
 }
 
 /// A repeat of A's request reads the lease as still A's while B's takeover is under way, and writes the fence after it.
-async fn a_late_request_does_not_turn_the_fence_back(db: Database) {
+async fn a_late_request_does_not_turn_the_fence_back(_: Database) {
+    let server = Server::start(Backend::MySql).unwrap();
+    let db = Database::create_on(&server).await;
+    // The default from MariaDB 11.6, which would make an error of this race. MySQL has no such setting.
+    drop(db.session().await.try_execute("SET GLOBAL innodb_snapshot_isolation = ON").await);
     let (factory, probe) = crate::stores::probed(&db).await;
     let stale = win(&factory.elector("job").lease(LONG)).await;
     let mut takeover = db.session().await;
@@ -66,7 +72,7 @@ async fn a_late_request_does_not_turn_the_fence_back(db: Database) {
              WHERE db = '{}' AND state <> '' AND info LIKE 'INSERT INTO leader_fences%'",
             db.name()
         );
-        xtask::kit::eventually("the repeat reaches the fence", async || db.ints(&waiting).await == [1]).await;
+        eventually("the repeat reaches the fence", async || db.ints(&waiting).await == [1]).await;
         takeover.execute("COMMIT").await;
     };
     tokio::join!(store.acquire(&request), commit).0.unwrap();

@@ -40,6 +40,8 @@ impl Connector for Server {
              sql_safe_updates = 0, group_concat_max_len = 65536"
         );
         connection.run(settings).await.into_result()?;
+        // With this on, MariaDB fails a bid that races with another, even at READ COMMITTED. Other servers lack it.
+        connection.run("SET SESSION innodb_snapshot_isolation = OFF".to_owned()).await;
         Ok(Box::new(connection))
     }
 }
