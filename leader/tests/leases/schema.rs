@@ -7,7 +7,7 @@ use leader::{ElectorFactory, Error, ErrorKind};
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AssertSqlSafe, Connection, MySqlConnection, PgConnection, SqlSafeStr, SqliteConnection};
 use xtask::Backend;
-use xtask::kit::Database;
+use xtask::kit::{Database, eventually};
 
 use crate::replica::{Replica, Role};
 use crate::support::{LONG, assert_fails, connect, grant, job, runs, win};
@@ -70,7 +70,17 @@ async fn sixteen_processes_start_together_on_an_empty_database(db: Database) {
     for replica in &replicas {
         replica.says("ready").await;
     }
-    replicas.iter().for_each(Replica::go);
+    if db.backend() == Backend::Postgres {
+        // Logins there take longer than a migration, so all are held up until they are about to make a table.
+        let mut barrier = db.session().await;
+        barrier.execute("BEGIN; LOCK pg_type IN SHARE MODE").await;
+        replicas.iter().for_each(Replica::go);
+        let waiting =
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        eventually("all are migrating", async || db.ints(waiting).await[0] >= 16).await;
+    } else {
+        replicas.iter().for_each(Replica::go);
+    }
     for replica in &replicas {
         replica.says("done").await;
     }
