@@ -1,0 +1,17 @@
+//! What handlers can take as parameters.
+
+mod electors;
+
+use std::future::{Ready, ready};
+
+use actix_web::HttpRequest;
+
+pub use self::electors::Electors;
+use crate::error::Error;
+use crate::error_handler;
+
+type Extracted<T> = Ready<Result<T, actix_web::Error>>;
+
+fn extracted<T>(found: Result<T, Error>, request: &HttpRequest) -> Extracted<T> {
+    ready(found.map_err(|error| error_handler::handle(error, request)))
+}
