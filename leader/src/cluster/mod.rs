@@ -17,6 +17,7 @@ use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+#[cfg(feature = "scheduler")]
 pub(crate) use self::splitter::poll_interval;
 use crate::election::{Elector, Ending, Guard, Lease, RunError, describe};
 use crate::error::{Error, ErrorKind, OrInvalid};

@@ -16,6 +16,7 @@ use super::lease::{Frame, Lease};
 use super::outcome::RunError;
 use super::run::{Ending, describe};
 use crate::error::{Error, ErrorKind};
+use crate::event::Event;
 use crate::keeper::jitter;
 use crate::lease::Settings;
 use crate::runtime::{Signal, Ticket, unless};
@@ -71,6 +72,22 @@ impl Drop for Resignation {
     }
 }
 
+/// Tells listeners of a campaign's start, and of its end even if its runtime drops it.
+struct Announcement<'a>(&'a Elector);
+
+impl<'a> Announcement<'a> {
+    fn new(elector: &'a Elector) -> Self {
+        elector.keeper().bus.emit(&Event::CampaignStarted { id: elector.id.clone() });
+        Self(elector)
+    }
+}
+
+impl Drop for Announcement<'_> {
+    fn drop(&mut self) {
+        self.0.keeper().bus.emit(&Event::CampaignEnded { id: self.0.id.clone() });
+    }
+}
+
 impl Elector {
     /// Starts a [`Campaign`]. It always renews, and waits for as long as it takes.
     ///
@@ -91,7 +108,7 @@ impl Elector {
     async fn canvass(self, settings: Settings, status: watch::Sender<Status>, resigned: Arc<Signal>, _work: Ticket) {
         let keeper = self.keeper();
         let stop = || unless(keeper.closing.raised(), resigned.raised());
-        let mut released = Ok(());
+        let (announcement, mut released) = (Announcement::new(&self), Ok(()));
         while !resigned.is_raised() && !keeper.closing.is_raised() {
             released = Ok(());
             match unless(stop(), self.bid(&settings)).await {
@@ -108,6 +125,7 @@ impl Elector {
                 None | Some(Ok(None)) => {}
             }
         }
+        drop(announcement);
         status.send_replace(Status::Ended(
             released.or_else(|e| if e.kind() == ErrorKind::LeaseLost { Ok(()) } else { Err(e) }),
         ));

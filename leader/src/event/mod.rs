@@ -136,6 +136,18 @@ pub enum Event {
         /// The cause.
         error: Error,
     },
+    /// A [campaign](crate::Campaign) has started, so the name should have a leader from now on.
+    #[non_exhaustive]
+    CampaignStarted {
+        /// What it stands for.
+        id: LeaseId,
+    },
+    /// It has ended, after its last attempt and release.
+    #[non_exhaustive]
+    CampaignEnded {
+        /// What it stood for.
+        id: LeaseId,
+    },
     /// A call to the store failed, and will be made again.
     #[non_exhaustive]
     Retried {
@@ -159,6 +171,8 @@ pub enum Event {
     /// A scheduler has started on this factory.
     #[non_exhaustive]
     SchedulerStarted {
+        /// The factory's namespace.
+        namespace: Arc<str>,
         /// The names of its jobs.
         jobs: Vec<Arc<str>>,
     },

@@ -103,9 +103,10 @@ impl Node {
             [("node".to_owned(), factory.node_id().to_owned()), ("roles".to_owned(), names.join(" "))].into();
         let settings = Settings { max_leaders: self.shards, ..Options::new().lease(self.tuning.shard_lease).settle()? };
         let shards = factory.elector(SHARDS).join(Terms { settings, tier, metadata }).await?;
-        self.keeper()
-            .bus
-            .emit(&Event::SchedulerStarted { jobs: self.handlers.values().map(|job| Arc::clone(&job.name)).collect() });
+        self.keeper().bus.emit(&Event::SchedulerStarted {
+            namespace: Arc::clone(&factory.0.namespace),
+            jobs: self.handlers.values().map(|job| Arc::clone(&job.name)).collect(),
+        });
 
         if tier.is_some() {
             shards.pulse();
