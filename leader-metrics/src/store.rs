@@ -1,0 +1,148 @@
+//! The store decorator.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use leader::store::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait};
+use leader::{Error, ErrorKind, Holder, LeaseId, Timestamp};
+
+use crate::catalog::{BATCH_SIZE, CALL_DURATION, STORE_ERRORS, real, with};
+use crate::clock::Probe;
+use crate::registry;
+
+pub(crate) const OPERATIONS: [&str; 8] =
+    ["acquire", "renew", "release", "holders", "register", "candidates", "prune", "now"];
+
+/// The kind of a call that was dropped before its answer, as it is at its deadline.
+const ABANDONED: &str = "abandoned";
+const UNAVAILABLE: &str = "unavailable";
+const REFUSED: &str = "refused";
+const OTHER: &str = "other";
+
+/// Wraps a [`LeaseStore`], and records its latency, errors, batch sizes, connections and clock offset.
+///
+/// While the store is in use, this asks it the time once every 30 s. It makes no other calls of its own.
+///
+/// ```
+/// let factory = leader::ElectorFactory::builder().decorate(leader_metrics::MeteredStore::new).in_memory()?;
+/// # Ok::<(), leader::Error>(())
+/// ```
+pub struct MeteredStore {
+    inner: Arc<dyn LeaseStore>,
+    clock: Probe,
+}
+
+impl MeteredStore {
+    /// Wraps `store`.
+    pub fn new(store: impl LeaseStore) -> Self {
+        let inner: Arc<dyn LeaseStore> = Arc::new(store);
+        registry::greet_recorder();
+        registry::watch_pool(Arc::downgrade(&inner));
+        let mut registry = registry::lock();
+        for operation in OPERATIONS {
+            for kind in [ABANDONED, UNAVAILABLE, REFUSED, OTHER] {
+                registry.declare(STORE_ERRORS, &with(&with(&[], "operation", operation), "kind", kind));
+            }
+        }
+        Self { inner, clock: Probe::default() }
+    }
+
+    async fn call<T>(&self, operation: &'static str, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        registry::greet_recorder();
+        let mut timer = Timer { operation, began: Instant::now(), failure: Some(ABANDONED) };
+        let result = call.await;
+        timer.failure = result.as_ref().err().map(kind);
+        if result.is_ok() {
+            self.clock.measure_if_due(&self.inner);
+        }
+        result
+    }
+
+    async fn batch<T>(
+        &self,
+        operation: &'static str,
+        size: usize,
+        call: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        BATCH_SIZE.record(&with(&[], "operation", operation), real(size));
+        self.call(operation, call).await
+    }
+}
+
+/// Sorts errors by who has to act: the network's owner, the database's, or the reader of the log.
+fn kind(error: &Error) -> &'static str {
+    match error.kind() {
+        ErrorKind::Unavailable => UNAVAILABLE,
+        ErrorKind::LoginRefused | ErrorKind::PermissionDenied | ErrorKind::ReadOnly => REFUSED,
+        _ => OTHER,
+    }
+}
+
+/// Records when dropped, so that the slowest calls, which never return, are counted too.
+struct Timer {
+    operation: &'static str,
+    began: Instant,
+    failure: Option<&'static str>,
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        let labels = with(&[], "operation", self.operation);
+        CALL_DURATION.record(&labels, self.began.elapsed());
+        if let Some(kind) = self.failure {
+            STORE_ERRORS.add(&with(&labels, "kind", kind), 1);
+        }
+    }
+}
+
+#[async_trait]
+impl LeaseStore for MeteredStore {
+    async fn acquire(&self, requests: &[Acquire]) -> Result<Vec<Acquired>, Error> {
+        self.batch("acquire", requests.len(), self.inner.acquire(requests)).await
+    }
+
+    async fn renew(&self, requests: &[Renew]) -> Result<Vec<Option<Duration>>, Error> {
+        self.batch("renew", requests.len(), self.inner.renew(requests)).await
+    }
+
+    async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
+        self.batch("release", requests.len(), self.inner.release(requests)).await
+    }
+
+    async fn holders(&self, id: &LeaseId) -> Result<Vec<Holder>, Error> {
+        self.call("holders", self.inner.holders(id)).await
+    }
+
+    async fn register(&self, registration: &Registration) -> Result<(), Error> {
+        self.call("register", self.inner.register(registration)).await
+    }
+
+    async fn candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
+        self.call("candidates", self.inner.candidates(id)).await
+    }
+
+    async fn prune(&self, namespace: &str, idle: Duration, limit: u32) -> Result<u64, Error> {
+        self.call("prune", self.inner.prune(namespace, idle, limit)).await
+    }
+
+    async fn now(&self) -> Result<Timestamp, Error> {
+        self.call("now", self.inner.now()).await
+    }
+
+    fn inner(&self) -> Option<&dyn LeaseStore> {
+        Some(&*self.inner)
+    }
+
+    async fn close(&self) {
+        // A measurement in flight would keep a connection open.
+        self.clock.stop();
+        self.inner.close().await;
+    }
+}
+
+impl fmt::Debug for MeteredStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MeteredStore").finish_non_exhaustive()
+    }
+}
