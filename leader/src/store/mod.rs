@@ -7,7 +7,10 @@
 pub mod conformance;
 mod memory;
 mod request;
-#[cfg_attr(not(any(feature = "postgres", feature = "mysql", feature = "sqlite")), allow(dead_code, unused_imports))]
+#[cfg_attr(
+    not(any(feature = "postgres", feature = "mysql", feature = "sqlite")),
+    allow(dead_code, unused_imports, unreachable_pub)
+)]
 pub mod sql;
 
 use std::pin::Pin;
