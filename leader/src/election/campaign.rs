@@ -216,17 +216,17 @@ impl Campaign {
     }
 
     async fn term(&self) -> Result<Arc<Guard>, Error> {
-        let (mut status, closing) = (self.status.clone(), &self.elector.keeper().closing);
+        let (mut status, draining) = (self.status.clone(), &self.elector.keeper().draining);
         loop {
             let guard = match &*status.borrow_and_update() {
                 Status::Leading(lease, guard) if lease.is_held() => guard.upgrade(),
                 _ => None,
             };
             match guard {
-                _ if closing.is_raised() => return Err(Error::shut_down()),
+                _ if draining.is_raised() => return Err(Error::shut_down()),
                 _ if self.resignation.0.is_raised() => break,
                 Some(guard) => return Ok(guard),
-                None if status.changed().await.is_err() && !closing.is_raised() => break,
+                None if status.changed().await.is_err() && !draining.is_raised() => break,
                 None => {}
             }
         }

@@ -135,7 +135,7 @@ impl ElectorFactory {
     ///
     /// If it doesn't, or the factory is shutting down.
     pub async fn ping(&self) -> Result<(), Error> {
-        if self.0.keeper.closing.is_raised() {
+        if self.0.keeper.draining.is_raised() {
             return Err(Error::shut_down());
         }
         self.0.keeper.ask_once(async |store| store.now().await).await.map(drop)
@@ -148,12 +148,36 @@ impl ElectorFactory {
     /// Then async bodies are cancelled. A blocking body can't be, and nor can the holder of a [`Guard`](crate::Guard),
     /// which is not waited for: their leases are renewed until they let go, or the process ends.
     pub async fn shutdown(&self) {
-        let keeper = &self.0.keeper;
-        keeper.closing.raise();
+        self.shutdown_after(async {}).await;
+    }
+
+    /// Like [`shutdown`](Self::shutdown), but first waits for `drain`, such as a web server that finishes its requests.
+    ///
+    /// Holders are told at once. Until `drain` ends, elections stay open and campaigns keep their leases. One drain
+    /// timeout covers both steps, and drops `drain` if it is still going.
+    ///
+    /// ```
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// let factory = leader::ElectorFactory::in_memory();
+    ///
+    /// let last_request = async {
+    ///     let ran = factory.elector("import").run_infallible(async |lease| lease.is_stopping()).await;
+    ///     assert_eq!(ran.ok(), Some(Some(true)));
+    /// };
+    /// factory.shutdown_after(last_request).await;
+    /// assert!(factory.elector("import").try_acquire().await.is_err());
+    /// # }
+    /// ```
+    pub async fn shutdown_after(&self, drain: impl Future<Output = ()>) {
+        let (keeper, started) = (&self.0.keeper, self.0.keeper.runtime.now());
+        keeper.draining.raise();
         keeper.holds().iter().for_each(|hold| hold.stopping.raise());
+        keeper.runtime.timeout(self.0.drain_timeout, drain).await;
+        keeper.closing.raise();
+        let left = self.0.drain_timeout.saturating_sub(keeper.runtime.now().since(started));
         // A body that calls this can't wait for itself.
         let callers = Frame::count(keeper);
-        if keeper.runtime.timeout(self.0.drain_timeout, keeper.work.down_to(callers)).await.is_none() {
+        if keeper.runtime.timeout(left, keeper.work.down_to(callers)).await.is_none() {
             keeper.holds().iter().for_each(|hold| hold.dismiss());
             keeper.runtime.timeout(keeper.statement_timeout, keeper.work.down_to(callers)).await;
         }

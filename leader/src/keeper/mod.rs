@@ -54,7 +54,9 @@ pub(crate) struct Keeper {
     pub(crate) runtime: Runtime,
     pub(crate) bus: Bus,
     pub(crate) node: Node,
-    /// Raised when a shutdown begins.
+    /// Raised when a shutdown begins, and holders are told.
+    pub(crate) draining: Signal,
+    /// Raised when it stops elections.
     pub(crate) closing: Signal,
     /// Raised when it has ended.
     pub(crate) closed: Signal,
@@ -69,13 +71,14 @@ pub(crate) struct Keeper {
 
 impl Keeper {
     pub(crate) fn new(Parts { store, backend, runtime, bus, node, retry, statement_timeout }: Parts) -> Arc<Self> {
-        let (closing, closed, work, lane, renewer, hints) = Default::default();
+        let (draining, closing, closed, work, lane, renewer, hints) = Default::default();
         Arc::new(Self {
             store,
             backend,
             runtime,
             bus,
             node,
+            draining,
             closing,
             closed,
             work,

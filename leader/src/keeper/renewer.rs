@@ -60,7 +60,7 @@ impl Keeper {
     pub(crate) fn keep(self: &Arc<Self>, hold: &Arc<Hold>) {
         self.renewer.timers.lock().holds.insert(hold.holder, (Arc::clone(hold), Moment::default()));
         self.arm(hold);
-        if self.closing.is_raised() {
+        if self.draining.is_raised() {
             hold.stopping.raise();
         }
         self.start_renewing(if self.runtime.spare_thread().is_some() { Place::Spare } else { Place::Usual });

@@ -77,6 +77,11 @@ impl Process {
         self.signal(Signal::TERM);
     }
 
+    /// Sends `SIGINT`, as Ctrl-C does.
+    pub fn interrupt(&self) {
+        self.signal(Signal::INT);
+    }
+
     /// Sends `SIGSTOP`.
     pub fn freeze(&self) {
         self.signal(Signal::STOP);
