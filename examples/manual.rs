@@ -9,6 +9,7 @@ macro_rules! pages {
 }
 
 pages! {
+    readme: "README.md",
     elections: "docs/elections.md",
     events: "docs/events.md",
     testing: "docs/testing.md",

@@ -2,4 +2,5 @@
 
 mod elections;
 mod program;
+mod scheduling;
 mod usage;

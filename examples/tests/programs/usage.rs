@@ -24,3 +24,8 @@ macro_rules! pass_on_every_database {
 }
 
 pass_on_every_database!(attribute, electors);
+
+#[test]
+fn schedule_passes_on_postgres() {
+    passes("usage_schedule", Backend::Postgres);
+}
