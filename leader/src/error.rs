@@ -61,6 +61,10 @@ pub enum ErrorKind {
     ShutDown,
     /// The reply to a commit was lost: the transaction may or may not have been committed.
     CommitUnknown,
+    /// What an operator asked about or tried to change does not exist.
+    NotFound,
+    /// An operator's change is not allowed in the present state.
+    Refused,
 }
 
 impl Error {

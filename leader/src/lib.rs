@@ -41,10 +41,13 @@
 //! | `scheduler` | on | scheduled jobs |
 //! | `postgres`, `mysql`, `sqlite` | off | the drivers; `mysql` covers MariaDB |
 //! | `tls-rustls` | off | TLS; any TLS feature of your own sqlx dependency does as well |
+//! | `admin` | off | operators' actions, the audit log and admin users |
 //! | `conformance` | off | the test suite for custom stores |
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
 
+#[cfg(feature = "admin")]
+pub mod admin;
 mod cluster;
 mod election;
 mod error;

@@ -27,11 +27,20 @@ use crate::runtime::{Moment, Signal};
 /// How a node takes part.
 #[derive(Debug)]
 pub(crate) struct Terms {
-    /// `max_leaders` is the number of shards.
     pub(crate) settings: Settings,
+    pub(crate) share: Arc<Mutex<Share>>,
     /// Only the members of the lowest live tier get shards, and one with no tier never does.
     pub(crate) tier: Option<u8>,
     pub(crate) metadata: BTreeMap<String, String>,
+}
+
+/// The terms that may change while a node runs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Share {
+    /// How many shards there are.
+    pub(crate) out_of: u32,
+    /// Whether the node is to take none for now.
+    pub(crate) abstains: bool,
 }
 
 /// What the handles tell the task that does the splitting.
@@ -87,8 +96,8 @@ impl Elector {
         leader_syntax::check_max_leaders(count)
             .or_invalid()
             .map_err(|error| error.context("in the number of shards"))?;
-        let settings = Settings { max_leaders: count, ..self.settings()?.plain() };
-        self.join(Terms { settings, tier: Some(0), metadata: BTreeMap::new() }).await
+        let share = Arc::new(Mutex::new(Share { out_of: count, abstains: false }));
+        self.join(Terms { settings: self.settings()?.plain(), share, tier: Some(0), metadata: BTreeMap::new() }).await
     }
 
     pub(crate) async fn join(&self, terms: Terms) -> Result<Shards, Error> {

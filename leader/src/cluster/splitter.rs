@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 
 use super::quota::{TIER, quota};
-use super::{Control, Terms};
+use super::{Control, Share, Terms};
 use crate::election::{Elector, Guard, Lease, free_slots};
 use crate::error::Error;
 use crate::keeper::Keeper;
@@ -88,11 +88,12 @@ impl Splitter {
 
     /// Tells whether this member has its quota.
     async fn round(&mut self) -> Result<bool, Error> {
-        let (keeper, Settings { lease, max_leaders: shards, .. }) =
-            (Arc::clone(self.elector.keeper()), self.terms.settings);
+        let (keeper, lease) = (Arc::clone(self.elector.keeper()), self.terms.settings.lease);
+        let Share { out_of: shards, abstains } = *self.terms.share.lock();
         let now = keeper.runtime.now();
         let is_stuck = self.control.pulse.lock().is_some_and(|pulse| now.since(pulse) > lease);
-        let tier = self.terms.tier.filter(|_| !is_stuck);
+        let tier = self.terms.tier.filter(|_| !is_stuck && !abstains);
+        self.guards.iter().filter(|guard| guard.lease().slot() >= shards).for_each(|guard| guard.lease().0.dismiss());
         self.shed(if tier.is_some() { usize::MAX } else { 0 });
         if tier != self.registered.1 || now.since(self.registered.0) >= lease / 4 {
             keeper.ask_once(|store| self.register(store, tier, lease)).await?;
@@ -108,7 +109,9 @@ impl Splitter {
             // At random, so that members who all want more seldom collide.
             fastrand::shuffle(&mut free);
             free.truncate(quota - self.guards.len());
-            let bid = async |slot| self.elector.bid(&Settings { slot: Some(slot), ..self.terms.settings }).await;
+            let bid = async |slot| {
+                self.elector.bid(&Settings { slot: Some(slot), max_leaders: shards, ..self.terms.settings }).await
+            };
             // Listeners and the log hear of a bid that fails.
             let won: Vec<_> = join_all(free.into_iter().map(bid)).await.into_iter().flatten().flatten().collect();
             self.guards.extend(won.into_iter().map(Arc::new));

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
 macro_rules! named {
     ($(#[$meta:meta])* $type:ident { $($(#[$doc:meta])* $variant:ident = $name:literal,)* }) => {
@@ -28,6 +29,12 @@ macro_rules! named {
             /// The reverse of [`as_str`](Self::as_str).
             pub fn from_name(name: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|value| value.as_str() == name)
+            }
+        }
+
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
             }
         }
 
@@ -72,7 +79,7 @@ named! {
 }
 
 /// The state of a namespace's scheduler, as the store has it. Every replica reads the same.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Sample {
     /// When it was read, in database time.
@@ -88,7 +95,7 @@ pub struct Sample {
 }
 
 /// The jobs and executions of one handler, over all their keys.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct HandlerSample {
     /// The name in the most recent deploy.
@@ -104,11 +111,17 @@ pub struct HandlerSample {
     /// How many executions are claimed.
     pub running: u64,
     /// For how long the oldest of them has been.
+    #[serde(rename = "running_for_seconds", serialize_with = "seconds")]
     pub running_for: Duration,
     /// How many executions are due and unclaimed.
     pub waiting: u64,
     /// For how long the oldest of them has been due.
+    #[serde(rename = "waiting_for_seconds", serialize_with = "seconds")]
     pub waiting_for: Duration,
     /// How many executions are dead.
     pub dead: u64,
+}
+
+fn seconds<S: serde::Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(duration.as_secs_f64())
 }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 /// The state of a run, in [events](super::Event::Finished) and in [history](crate::history).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RunStatus {
     /// The lease is still held. Only history has this.

@@ -29,12 +29,14 @@ pub use crate::event::RunStatus;
 use crate::lease::LeaseId;
 
 /// One acquisition and its outcome.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Record {
     /// Tells apart the records that started at one instant.
+    #[serde(skip)]
     pub serial: i64,
     /// What was acquired.
+    #[serde(flatten)]
     pub id: LeaseId,
     /// The slot in the group, or 0.
     pub slot: u32,

@@ -52,6 +52,12 @@ impl fmt::Display for LeaseId {
     }
 }
 
+impl serde::Serialize for LeaseId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map([("namespace", self.namespace()), ("name", self.name()), ("key", self.key())])
+    }
+}
+
 impl fmt::Debug for LeaseId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("LeaseId").field(&self.namespace()).field(&self.name()).field(&self.key()).finish()

@@ -4,7 +4,6 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use super::execution::ExecutionId;
-use super::node::Role;
 use super::records::{ExecutionQuery, ExecutionRecord, JobRecord, NodeRecord};
 use super::schedule::Schedule;
 use super::store::{self, Change, Found, JobRow, JobStore, NewExecution};
@@ -109,12 +108,7 @@ impl Client {
     /// The live nodes, oldest first.
     pub async fn nodes(&self) -> Result<Vec<NodeRecord>, Error> {
         let members = self.factory.elector(SHARDS).candidates().await?;
-        let node = |mut member: crate::store::Candidate| NodeRecord {
-            node_id: member.metadata.remove("node").unwrap_or(member.node_id),
-            roles: member.metadata.remove("roles").unwrap_or_default().split(' ').filter_map(Role::from_name).collect(),
-            since: member.registered_at,
-        };
-        let mut nodes: Vec<_> = members.into_iter().map(node).collect();
+        let mut nodes: Vec<_> = members.into_iter().map(NodeRecord::of).collect();
         nodes.sort_by_key(|node| node.since);
         Ok(nodes)
     }
@@ -165,7 +159,7 @@ impl Client {
         Ok(existed)
     }
 
-    pub(super) async fn retrying<T, F>(&self, call: impl Fn() -> F) -> Result<T, Error>
+    pub(crate) async fn retrying<T, F>(&self, call: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {

@@ -17,13 +17,13 @@ use crate::store::sql::{Fence, Transaction, commit_unfenced};
 /// The identity of an execution, which is the same in all its attempts. It prints as 32 hexadecimal digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ExecutionId {
-    pub(super) scheduled_at: Timestamp,
+    pub(crate) scheduled_at: Timestamp,
     /// The job's own random number for a tick, and a new one for what was enqueued.
-    pub(super) serial: i64,
+    pub(crate) serial: i64,
 }
 
 impl ExecutionId {
-    pub(super) fn fresh(scheduled_at: Timestamp) -> Self {
+    pub(crate) fn fresh(scheduled_at: Timestamp) -> Self {
         Self { scheduled_at: whole_micros(scheduled_at), serial: HolderId::fresh().get() }
     }
 }
@@ -50,6 +50,18 @@ impl FromStr for ExecutionId {
             Some(Self { scheduled_at: Timestamp::from_microsecond(half(time)?).ok()?, serial: half(serial)? })
         };
         parse(text.trim()).ok_or_else(|| Error::invalid("an execution id is 32 hexadecimal digits"))
+    }
+}
+
+impl serde::Serialize for ExecutionId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ExecutionId {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
 }
 

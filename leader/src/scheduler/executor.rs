@@ -79,12 +79,15 @@ impl Node {
     ) -> Result<Duration, Error> {
         let (runtime, store, poll) = (&self.keeper().runtime, &self.client.store, self.poll_interval());
         let free = slots.available_permits().min(BATCH);
-        if free == 0 {
+        let mut names: Vec<_> = self.handlers.keys().map(|name| &**name).collect();
+        if let Some(leftovers) = &*self.leftovers.lock() {
+            names.retain(|name| leftovers.iter().any(|leftover| leftover == name));
+        }
+        if free == 0 || names.is_empty() {
             return Ok(poll);
         }
         // Nodes that keep reaching for the same oldest rows each pick from a wider choice.
-        let (names, choice) =
-            (self.handlers.keys().map(|name| &**name).collect::<Vec<_>>(), if *is_contended { free * 4 } else { free });
+        let choice = if *is_contended { free * 4 } else { free };
         let Outlook { due: mut offers, upcoming, now } = store.offers(&names, choice, poll).await?;
         let (read_at, found) = (runtime.now(), offers.len());
         if found > free {

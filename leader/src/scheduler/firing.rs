@@ -55,8 +55,8 @@ impl Node {
         if shards.is_empty() {
             return Ok(poll);
         }
-        let owned: Vec<_> = shards.keys().copied().collect();
-        let Outlook { due, upcoming, now } = self.client.store.due(&owned, self.shards, BATCH, poll).await?;
+        let (owned, count) = (shards.keys().copied().collect::<Vec<_>>(), self.share.lock().out_of);
+        let Outlook { due, upcoming, now } = self.client.store.due(&owned, count, BATCH, poll).await?;
         let (read_at, found) = (runtime.now(), due.len());
         let grace = self.tuning.misfire_grace.unwrap_or(self.tuning.shard_lease * 3);
 
@@ -66,7 +66,7 @@ impl Node {
                 let warn = |error: &Error| tracing::warn!(target: "leader", job = job.name, ?error, "can't read a job's schedule");
                 job.schedule.parse::<Schedule>().inspect_err(warn).ok()
             });
-            let Some((schedule, shard)) = schedule.as_ref().zip(shards.get(&(job.hash % self.shards))) else {
+            let Some((schedule, shard)) = schedule.as_ref().zip(shards.get(&(job.hash % count))) else {
                 continue;
             };
             let plan = Cursor { schedule, next_at: job.next_at, starts_at: job.starts_at }.plan(

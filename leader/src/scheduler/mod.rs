@@ -58,11 +58,13 @@ pub use self::node::{Role, Scheduler};
 pub use self::records::{ExecutionQuery, ExecutionRecord, ExecutionState, JobRecord, NodeRecord, Skip};
 pub use self::schedule::Schedule;
 pub use self::simulation::Simulation;
+#[cfg(feature = "admin")]
+pub(crate) use self::store::sql::tables;
 pub use self::task::Task;
 pub use crate::event::{HandlerSample, Sample, SkipReason};
 
 /// The name of the group whose slots are the shards, and whose candidates are the nodes.
-const SHARDS: &str = "leader.shards";
+pub(crate) const SHARDS: &str = "leader.shards";
 
 /// The names under which nodes hint to each other that a job has changed, and that an execution is waiting.
 const JOBS: &str = "leader.jobs";

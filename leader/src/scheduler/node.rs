@@ -15,12 +15,12 @@ use super::builder::{Builder, Tuning};
 use super::client::Client;
 use super::handler::States;
 use super::job::Definition;
-use crate::cluster::{Shards, Terms, poll_interval};
+use crate::cluster::{Shards, Share, Terms, poll_interval};
 use crate::election::{ElectorFactory, Lease};
 use crate::error::Error;
 use crate::event::{Event, named};
 use crate::keeper::Keeper;
-use crate::lease::{Options, Settings};
+use crate::lease::Options;
 use crate::runtime::{Signal, Ticket, Tracker, unless};
 
 named! {
@@ -46,7 +46,10 @@ pub(super) struct Node {
     pub(super) handlers: BTreeMap<Arc<str>, Arc<Definition>>,
     pub(super) states: Arc<States>,
     pub(super) tuning: Tuning,
-    pub(super) shards: u32,
+    /// The number of shards, and whether this node is drained.
+    pub(super) share: Arc<Mutex<Share>>,
+    /// While it is drained, the only handlers that it claims for: those that no other node has.
+    pub(super) leftovers: Mutex<Option<Vec<String>>>,
     /// Raised when a shutdown begins.
     pub(super) stopping: Signal,
     /// Raised at its deadline.
@@ -71,7 +74,8 @@ impl Node {
             handlers,
             states: Arc::new(states),
             tuning,
-            shards,
+            share: Arc::new(Mutex::new(Share { out_of: shards, abstains: false })),
+            leftovers: Mutex::default(),
             stopping,
             cancelled,
             work,
@@ -90,6 +94,7 @@ impl Node {
     pub(super) async fn start(self: Arc<Self>, roles: &[Role], runtime: &Handle) -> Result<Scheduler, Error> {
         let (factory, work) = (&self.client.factory, self.keeper().work.ticket());
         let executes = roles.contains(&Role::Executor) && !self.handlers.is_empty();
+        self.client.retrying(|| self.take_orders()).await?;
         if executes {
             self.client.retrying(|| self.heartbeat()).await?;
         }
@@ -101,8 +106,8 @@ impl Node {
         let names: Vec<_> = Role::ALL.iter().filter(|role| roles.contains(role)).map(|role| role.as_str()).collect();
         let metadata =
             [("node".to_owned(), factory.node_id().to_owned()), ("roles".to_owned(), names.join(" "))].into();
-        let settings = Settings { max_leaders: self.shards, ..Options::new().lease(self.tuning.shard_lease).settle()? };
-        let shards = factory.elector(SHARDS).join(Terms { settings, tier, metadata }).await?;
+        let (settings, share) = (Options::new().lease(self.tuning.shard_lease).settle()?, Arc::clone(&self.share));
+        let shards = factory.elector(SHARDS).join(Terms { settings, share, tier, metadata }).await?;
         self.keeper().bus.emit(&Event::SchedulerStarted {
             namespace: Arc::clone(&factory.0.namespace),
             jobs: self.handlers.values().map(|job| Arc::clone(&job.name)).collect(),
@@ -112,6 +117,9 @@ impl Node {
             shards.pulse();
             self.spawn_until_stopped(runtime, Arc::clone(&self).fire(shards.clone(), executes));
             self.spawn_until_stopped(runtime, Arc::clone(&self).prune(shards.clone()));
+        }
+        if self.keeper().runtime.is_dedicated() {
+            self.spawn_until_stopped(runtime, Arc::clone(&self).follow_orders());
         }
         if executes {
             self.spawn_until_stopped(runtime, Arc::clone(&self).beat());

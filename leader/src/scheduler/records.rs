@@ -3,6 +3,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
 use super::execution::ExecutionId;
 use super::node::Role;
@@ -21,13 +22,15 @@ named! {
         Done = "done",
         /// It has used up its attempts.
         Dead = "dead",
+        /// An operator ended it.
+        Cancelled = "cancelled",
         /// It stands for ticks that were not run.
         Skipped = "skipped",
     }
 }
 
 /// A range of ticks that were not run. It starts at its record's scheduled time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Skip {
     /// Why.
@@ -39,7 +42,7 @@ pub struct Skip {
 }
 
 /// An execution, or a range of skipped ticks.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ExecutionRecord {
     /// Its identity.
@@ -60,7 +63,7 @@ pub struct ExecutionRecord {
     pub node_id: Option<String>,
     /// When that was.
     pub started_at: Option<Timestamp>,
-    /// When it became done, dead or skipped.
+    /// When it became done, dead, cancelled or skipped.
     pub finished_at: Option<Timestamp>,
     /// The text of the latest error, cut to 2,000 bytes.
     pub error: Option<String>,
@@ -118,7 +121,7 @@ impl Default for ExecutionQuery {
 }
 
 /// A job, declared or created at run time.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct JobRecord {
     /// The name of its handler.
@@ -138,7 +141,7 @@ pub struct JobRecord {
 }
 
 /// A live node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct NodeRecord {
     /// The node id of its factory.
@@ -147,4 +150,13 @@ pub struct NodeRecord {
     pub roles: Vec<Role>,
     /// Since when it has been live without a break.
     pub since: Timestamp,
+}
+
+impl NodeRecord {
+    /// A node is a candidate for the shards, with its id and roles as metadata.
+    pub(crate) fn of(mut member: crate::store::Candidate) -> Self {
+        let roles =
+            member.metadata.remove("roles").unwrap_or_default().split(' ').filter_map(Role::from_name).collect();
+        Self { node_id: member.metadata.remove("node").unwrap_or(member.node_id), roles, since: member.registered_at }
+    }
 }

@@ -1,11 +1,12 @@
-//! A node's slow loops: heartbeats, retention and samples.
+//! A node's slow loops: heartbeats, operators' orders, retention and samples.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::JOBS;
 use super::node::Node;
-use crate::cluster::Shards;
+use super::store::Orders;
+use crate::cluster::{Shards, Share};
 use crate::error::Error;
 use crate::event::Event;
 
@@ -17,7 +18,26 @@ impl Node {
         let successes = self.successes.lock().clone();
         let beats: Vec<_> =
             self.handlers.keys().map(|identity| (&**identity, successes.get(identity).copied())).collect();
-        self.client.store.heartbeat(&beats, self.tuning.shard_lease).await
+        let ttl = if self.share.lock().abstains { Duration::ZERO } else { self.tuning.shard_lease };
+        self.client.store.heartbeat(&beats, ttl).await
+    }
+
+    /// Adopts the number of shards, and any drain.
+    pub(super) async fn take_orders(&self) -> Result<(), Error> {
+        if let Some(Orders { shards, drained }) = self.client.store.orders(self.client.factory.node_id()).await? {
+            *self.share.lock() = Share { out_of: shards, abstains: drained.is_some() };
+            *self.leftovers.lock() = drained;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn follow_orders(self: Arc<Self>) {
+        loop {
+            self.keeper().runtime.sleep(self.tuning.shard_lease / 4).await;
+            if let Err(error) = self.take_orders().await {
+                tracing::warn!(target: "leader", ?error, "could not read whether this node is drained");
+            }
+        }
     }
 
     pub(super) async fn beat(self: Arc<Self>) {

@@ -4,7 +4,7 @@
 
 mod memory;
 #[cfg_attr(not(any(feature = "postgres", feature = "mysql", feature = "sqlite")), allow(dead_code))]
-mod sql;
+pub(super) mod sql;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,6 +37,11 @@ pub(super) trait JobStore: Send + Sync {
 
     /// Marks handlers live for `ttl`, each with its latest success.
     async fn heartbeat(&self, handlers: &[(&str, Option<Timestamp>)], ttl: Duration) -> Result<(), Error>;
+
+    /// What operators have decided for a node, or `None` where they can decide nothing.
+    async fn orders(&self, _node_id: &str) -> Result<Option<Orders>, Error> {
+        Ok(None)
+    }
 
     /// Looks up a handler by any name that it has had.
     async fn find(&self, name: &str, key: &str) -> Result<Option<Found>, Error>;
@@ -101,6 +106,12 @@ pub(super) struct Enrolment {
     /// The identity behind each known name.
     pub(super) identities: BTreeMap<String, String>,
     pub(super) now: Timestamp,
+}
+
+pub(super) struct Orders {
+    pub(super) shards: u32,
+    /// If the node is drained, the handlers that no other node can run.
+    pub(super) drained: Option<Vec<String>>,
 }
 
 pub(super) struct Found {

@@ -71,7 +71,7 @@ impl Sink for Database {
             filter = Sql::join(" AND ", filters.into_iter().flatten()),
             limit = query.limit,
         );
-        Database::query(self, select, |row| record(namespace, row)).await
+        Database::query(self, select, |mut row| record(namespace, &mut row)).await
     }
 
     async fn prune(&self, namespace: &str, cutoff: Timestamp, limit: u32) -> Result<u64, Error> {
@@ -81,7 +81,7 @@ impl Sink for Database {
     }
 }
 
-fn record(namespace: &str, mut row: Row) -> Result<Record, Error> {
+pub(crate) fn record(namespace: &str, row: &mut Row) -> Result<Record, Error> {
     Ok(Record {
         serial: row.take()?,
         id: LeaseId::new(namespace, &row.take::<String>()?, &row.take::<String>()?),

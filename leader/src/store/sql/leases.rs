@@ -198,8 +198,11 @@ impl LeaseStore for Database {
             return Ok(Vec::new());
         }
         let set = [("expires_at", "{greatest}(l.expires_at, {now} + r.lease)")];
-        let extend = batch.update_unlocked("l.holder = r.holder AND l.expires_at > {now}", &set);
-        let outputs = self.transact(Purpose::Renewal, true, vec![extend, self.read_back(&batch)]).await?;
+        let extend =
+            batch.update_unlocked("l.holder = r.holder AND l.expires_at > {now} AND l.revoked_token <> l.token", &set);
+        // A revoked lease reads as gone, though it stays live until its holder has stopped.
+        let kept = sql!(self.syntax, "{rows} WHERE l.revoked_token <> l.token", rows = self.read_back(&batch));
+        let outputs = self.transact(Purpose::Renewal, true, vec![extend, kept]).await?;
         let answer = |(seen, request): (Option<Seen>, &Renew)| {
             seen.filter(|seen| seen.is_live() && seen.belongs_to(request.holder)).map(|seen| seen.remaining)
         };

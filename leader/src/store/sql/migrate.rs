@@ -83,28 +83,10 @@ impl Database {
     async fn migrate(&self, schema: &Schema) -> Result<Installed, Error> {
         let syntax = &self.syntax;
         let mut session = self.pool.checkout(Purpose::Other).await?.0.detach().ok_or_else(unexpected)?;
-        let (lock, unlock) = match syntax.dialect {
-            // The key is "leader" in ASCII.
-            Dialect::Postgres => (
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'; \
-                 SET LOCAL client_min_messages = warning; SELECT 1 FROM pg_advisory_xact_lock(119182681466226)",
-                "COMMIT",
-            ),
-            // DDL commits by itself here, so the lock is the session's, and the scripts can be run twice.
-            Dialect::MySql => (
-                "SET SESSION autocommit = 1, wait_timeout = 20, lock_wait_timeout = 50; \
-                 SELECT GET_LOCK(CONCAT('leader', CRC32(DATABASE())), 50)",
-                "DO RELEASE_LOCK(CONCAT('leader', CRC32(DATABASE())))",
-            ),
-            Dialect::Sqlite => {
-                self.use_wal_if_empty(&mut *session).await?;
-                ("BEGIN IMMEDIATE; SELECT 1", "COMMIT")
-            }
-        };
-        let locked = last_rows(self.insist(&mut *session, sql!(syntax, lock)).await?).next();
-        if locked.map(|mut row| row.take::<Option<bool>>()).transpose()?.flatten() != Some(true) {
-            return Err(Error::unavailable("another session has held the migration lock for too long"));
+        if syntax.dialect == Dialect::Sqlite {
+            self.use_wal_if_empty(&mut *session).await?;
         }
+        self.lock_migrations(&mut *session).await?;
         let mut run = async |script: Sql| session.run(script.into_string()).await.into_result();
         run(schema.version_table(syntax)).await?;
         let found = Installed::read(run(sql!(syntax, VERSIONS)).await?)?;
@@ -112,12 +94,21 @@ impl Database {
             run(sql!(syntax, "{migration}SELECT 1", migration)).await?;
         }
         let installed = Installed::read(run(sql!(syntax, VERSIONS)).await?)?;
-        self.insist(&mut *session, sql!(syntax, unlock)).await?;
+        self.insist(&mut *session, sql!(syntax, migration_lock(syntax.dialect).1)).await?;
         session.close().await;
         if found.version < installed.version {
             tracing::info!(target: "leader", from = found.version, to = installed.version, "migrated the schema");
         }
         Ok(installed)
+    }
+
+    pub(super) async fn lock_migrations(&self, session: &mut dyn Session) -> Result<(), Error> {
+        let lock = sql!(self.syntax, migration_lock(self.syntax.dialect).0);
+        let locked = last_rows(self.insist(session, lock).await?).next();
+        if locked.map(|mut row| row.take::<Option<bool>>()).transpose()?.flatten() != Some(true) {
+            return Err(Error::unavailable("another session has held the migration lock for too long"));
+        }
+        Ok(())
     }
 
     /// A file that already has tables is the application's, and so is its journal mode.
@@ -130,7 +121,7 @@ impl Database {
     }
 
     /// Repeats a script for as long as SQLite's file is locked.
-    async fn insist(&self, session: &mut dyn Session, script: Sql) -> Result<Vec<Output>, Error> {
+    pub(super) async fn insist(&self, session: &mut dyn Session, script: Sql) -> Result<Vec<Output>, Error> {
         loop {
             let reply = session.run(script.clone().into_string()).await;
             if !matches!(reply.failure, Some((Cause::FileLocked, _))) {
@@ -138,5 +129,24 @@ impl Database {
             }
             self.runtime.sleep(Duration::from_millis(fastrand::u64(1..20))).await;
         }
+    }
+}
+
+/// The scripts that take the lock and give it back. Except on MySQL, they also begin and commit a transaction.
+pub(super) fn migration_lock(dialect: Dialect) -> (&'static str, &'static str) {
+    match dialect {
+        // The key is "leader" in ASCII.
+        Dialect::Postgres => (
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'; \
+                 SET LOCAL client_min_messages = warning; SELECT 1 FROM pg_advisory_xact_lock(119182681466226)",
+            "COMMIT",
+        ),
+        // DDL commits by itself here, so the lock is the session's, and the scripts can be run twice.
+        Dialect::MySql => (
+            "SET SESSION autocommit = 1, wait_timeout = 20, lock_wait_timeout = 50; \
+                 SELECT GET_LOCK(CONCAT('leader', CRC32(DATABASE())), 50)",
+            "DO RELEASE_LOCK(CONCAT('leader', CRC32(DATABASE())))",
+        ),
+        Dialect::Sqlite => ("BEGIN IMMEDIATE; SELECT 1", "COMMIT"),
     }
 }

@@ -8,6 +8,8 @@
 
 mod batch;
 mod candidates;
+#[cfg(feature = "admin")]
+mod conversation;
 mod database;
 mod driver;
 mod fence;
@@ -38,3 +40,5 @@ pub(crate) use self::{
     row::{Output, Row, unexpected},
     text::{Fragment, Sql, Syntax},
 };
+#[cfg(feature = "admin")]
+pub(crate) use self::{conversation::Conversation, history::record as history_record};

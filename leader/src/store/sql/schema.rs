@@ -35,6 +35,7 @@ const VERSION_TABLE: Scripts = scripts!("0_versions");
 const MIGRATIONS: [Migration; Schema::VERSION as usize] = [
     Migration { compatible_from: 1, scripts: scripts!("1_elections") },
     Migration { compatible_from: 1, scripts: scripts!("2_scheduler") },
+    Migration { compatible_from: 1, scripts: scripts!("3_operations") },
 ];
 
 /// Where this crate's tables live, and their SQL.
@@ -56,7 +57,7 @@ pub struct Schema {
 
 impl Schema {
     /// The version of the schema that this release makes and needs.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Tables named `leader_*`, in the connection's own schema.
     pub fn new() -> Self {

@@ -7,7 +7,7 @@ use super::{EXECUTIONS, HANDLERS, JOBS, SqlJobs, only};
 use crate::error::Error;
 use crate::lease::HolderId;
 use crate::scheduler::job::{Definition, Policy};
-use crate::scheduler::store::{Change, Enrolment, Found, JobRow, NewExecution};
+use crate::scheduler::store::{Change, Enrolment, Found, JobRow, NewExecution, Orders};
 use crate::store::sql::{Output, Sql, Table, Transaction, sql};
 
 const SHARD_COUNTS: Table = Table { name: "{shard_counts}", primary_key: &["namespace"] };
@@ -66,6 +66,27 @@ impl SqlJobs {
             statements.push(unscheduled.update("l.declared = 1", &set));
         }
         self.write(statements).await.map(drop)
+    }
+
+    /// In one statement, so that a node that learns of its undraining also learns the number of shards by then.
+    pub(super) async fn read_orders(&self, node: &str) -> Result<Orders, Error> {
+        let query = sql!(
+            self.syntax,
+            "SELECT c.shards, d.node, h.name FROM {shard_counts} c \
+             LEFT JOIN {drains} d ON d.namespace = c.namespace AND d.node = {node} \
+             LEFT JOIN {handlers} h ON h.namespace = d.namespace AND h.live_until <= {instant} \
+             WHERE c.namespace = {namespace}",
+            namespace = self.namespace,
+            node,
+        );
+        let ([rows], mut orders) = (self.read([query]).await?, Orders { shards: 1, drained: None });
+        for mut row in rows {
+            orders.shards = row.take::<u32>()?.max(1);
+            if row.take::<Option<String>>()?.is_some() {
+                orders.drained.get_or_insert_default().extend(row.take::<Option<String>>()?);
+            }
+        }
+        Ok(orders)
     }
 
     pub(super) async fn find_handler(&self, name: &str, key: &str) -> Result<Option<Found>, Error> {

@@ -7,6 +7,7 @@ mod definitions;
 mod firing;
 mod outbox;
 mod reports;
+pub(crate) mod tables;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{Change, Claim, Due, Enrolment, Firing, Found, JobStore, Offer, Outlook, Settlement};
+use self::tables::EXECUTIONS;
+use super::{Change, Claim, Due, Enrolment, Firing, Found, JobStore, Offer, Orders, Outlook, Settlement};
 use crate::error::Error;
 use crate::event::Sample;
 use crate::runtime::Runtime;
@@ -24,7 +26,6 @@ use crate::store::sql::{Database, Dialect, Fragment, Output, Row, Sql, Syntax, T
 
 const HANDLERS: Table = Table { name: "{handlers}", primary_key: &["namespace", "name"] };
 const JOBS: Table = Table { name: "{jobs}", primary_key: &["namespace", "name", "`key`"] };
-const EXECUTIONS: Table = Table { name: "{executions}", primary_key: &["namespace", "scheduled_at", "serial"] };
 
 pub(in crate::scheduler) struct SqlJobs {
     database: Arc<Database>,
@@ -135,6 +136,10 @@ impl JobStore for SqlJobs {
             ),
         ];
         self.write(vec![batch.update("TRUE", &set)]).await.map(drop)
+    }
+
+    async fn orders(&self, node_id: &str) -> Result<Option<Orders>, Error> {
+        self.read_orders(node_id).await.map(Some)
     }
 
     async fn find(&self, name: &str, key: &str) -> Result<Option<Found>, Error> {

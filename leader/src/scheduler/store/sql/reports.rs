@@ -2,30 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
-use super::{SqlJobs, named, only};
+use super::tables::{EXECUTION_COLUMNS, JOB_COLUMNS, JOB_TABLES, execution, job};
+use super::{SqlJobs, only};
 use crate::error::Error;
-use crate::event::{HandlerSample, Sample, SkipReason};
-use crate::scheduler::{ExecutionId, ExecutionQuery, ExecutionRecord, ExecutionState, JobRecord, Skip};
+use crate::event::{HandlerSample, Sample};
+use crate::scheduler::{ExecutionId, ExecutionQuery, ExecutionRecord, JobRecord};
 use crate::store::sql::{Row, Sql, sql};
 
 impl SqlJobs {
     pub(super) async fn list_jobs(&self, name: &str, after: Option<&str>, limit: u32) -> Result<Vec<JobRecord>, Error> {
         let query = sql!(
             self.syntax,
-            "SELECT h.title, l.`key`, l.schedule, l.next_at, l.hash % c.shards, l.paused, \
-             CASE WHEN h.live_until > {instant} THEN 0 ELSE 1 END FROM {jobs} l \
-             {lookup} {handlers} h ON h.namespace = l.namespace AND h.name = l.name \
-             {lookup} {shard_counts} c ON c.namespace = l.namespace \
-             WHERE l.namespace = {namespace} AND l.name = {name} {page} ORDER BY l.`key` LIMIT {limit}",
+            "SELECT {columns} FROM {from} WHERE l.namespace = {namespace} AND l.name = {name} {page} ORDER BY l.`key` LIMIT {limit}",
+            columns = sql!(self.syntax, JOB_COLUMNS),
+            from = sql!(self.syntax, JOB_TABLES),
             page = after.map(|after| sql!(self.syntax, "AND l.`key` > {after}", after)).unwrap_or_default(),
             namespace = self.namespace,
             name,
             limit,
         );
         let [rows] = self.read([query]).await?;
-        rows.into_iter().map(job).collect()
+        rows.into_iter().map(|mut row| job(&mut row)).collect()
     }
 
     pub(super) async fn list_executions(&self, query: &ExecutionQuery) -> Result<Vec<ExecutionRecord>, Error> {
@@ -40,15 +37,14 @@ impl SqlJobs {
         ];
         let select = sql!(
             syntax,
-            "SELECT l.scheduled_at, l.serial, (SELECT h.title FROM {handlers} h WHERE h.namespace = l.namespace \
-             AND h.name = l.name), l.`key`, l.state, l.failures, l.interruptions, l.node, l.started_at, l.finished_at, \
-             l.error, l.reason, l.last_tick, l.ticks FROM {executions} l WHERE {filter} \
+            "SELECT {columns} FROM {executions} l WHERE {filter} \
              ORDER BY l.scheduled_at DESC, l.serial DESC LIMIT {limit}",
+            columns = sql!(syntax, EXECUTION_COLUMNS),
             filter = Sql::join(" AND ", filters.into_iter().flatten()),
             limit = query.limit,
         );
         let [rows] = self.read([select]).await?;
-        rows.into_iter().map(execution).collect()
+        rows.into_iter().map(|mut row| execution(&mut row)).collect()
     }
 
     pub(super) async fn read_sample(&self) -> Result<Sample, Error> {
@@ -100,38 +96,4 @@ impl SqlJobs {
             handlers: handlers.into_values().collect(),
         })
     }
-}
-
-fn job(mut row: Row) -> Result<JobRecord, Error> {
-    Ok(JobRecord {
-        name: row.take()?,
-        key: row.take()?,
-        schedule: row.take()?,
-        next_at: row.take()?,
-        shard: row.take()?,
-        is_paused: row.take()?,
-        is_orphaned: row.take()?,
-    })
-}
-
-fn execution(mut row: Row) -> Result<ExecutionRecord, Error> {
-    let id = ExecutionId { scheduled_at: row.take()?, serial: row.take()? };
-    Ok(ExecutionRecord {
-        id,
-        scheduled_at: id.scheduled_at,
-        name: row.take()?,
-        key: row.take()?,
-        state: named(&mut row, ExecutionState::from_name)?,
-        failures: row.take()?,
-        interruptions: row.take()?,
-        node_id: row.take()?,
-        started_at: row.take()?,
-        finished_at: row.take()?,
-        error: row.take()?,
-        skip: {
-            let reason = row.take::<Option<String>>()?.as_deref().and_then(SkipReason::from_name);
-            let (last_tick, ticks) = (row.take::<Option<Timestamp>>()?, row.take()?);
-            reason.zip(last_tick).map(|(reason, last_tick)| Skip { reason, last_tick, ticks })
-        },
-    })
 }

@@ -11,6 +11,8 @@ CREATE TABLE IF NOT EXISTS {leases} (
     acquired_at BIGINT NOT NULL DEFAULT 0,
     kept_until  BIGINT NOT NULL DEFAULT 0,
     expires_at  BIGINT NOT NULL DEFAULT 0,
+    -- A renewal is refused while this is the token.
+    revoked_token BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, `key`, slot)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 

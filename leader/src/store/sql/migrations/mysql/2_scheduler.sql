@@ -62,5 +62,6 @@ CREATE TABLE IF NOT EXISTS {executions} (
     PRIMARY KEY (namespace, scheduled_at, serial),
     KEY executions_due (namespace, available_at),
     KEY executions_open (name, `key`, namespace, finished_at, scheduled_at),
+    KEY executions_by_name (namespace, name, scheduled_at),
     KEY executions_dead (namespace, state)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

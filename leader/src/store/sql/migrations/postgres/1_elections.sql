@@ -12,6 +12,8 @@ CREATE TABLE {leases} (
     acquired_at bigint NOT NULL,
     kept_until  bigint NOT NULL,
     expires_at  bigint NOT NULL,
+    -- A renewal is refused while this is the token.
+    revoked_token bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, key, slot)
 ) WITH (fillfactor = 50);
 

@@ -64,3 +64,4 @@ CREATE TABLE {executions} (
 CREATE INDEX {prefix}executions_due ON {executions} (namespace, available_at) WHERE available_at IS NOT NULL;
 CREATE INDEX {prefix}executions_open ON {executions} (name, key, namespace, scheduled_at) WHERE finished_at IS NULL;
 CREATE INDEX {prefix}executions_dead ON {executions} (namespace, scheduled_at, serial) WHERE state = 'dead';
+CREATE INDEX {prefix}executions_by_name ON {executions} (namespace, name, scheduled_at, serial);

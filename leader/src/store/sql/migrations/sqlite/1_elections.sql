@@ -11,6 +11,8 @@ CREATE TABLE {leases} (
     acquired_at INTEGER NOT NULL DEFAULT 0,
     kept_until  INTEGER NOT NULL DEFAULT 0,
     expires_at  INTEGER NOT NULL DEFAULT 0,
+    -- A renewal is refused while this is the token.
+    revoked_token INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, "key", slot)
 ) WITHOUT ROWID;
 

@@ -1,0 +1,131 @@
+//! The changes that an operator can make.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::Admin;
+use super::audit::{AuditRecord, Edit, Effect};
+use crate::error::{Error, OrInvalid};
+use crate::scheduler::ExecutionId;
+
+/// A change to make with [`Admin::apply`]. With serde, the field `action` has the variant in `snake_case`, and a
+/// missing key is the empty one.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant explains its fields")]
+pub enum Action {
+    /// Stops a job from firing, across deploys too.
+    Pause {
+        name: String,
+        #[serde(default)]
+        key: String,
+    },
+    /// Lets it fire again. Its `misfire` option decides about the ticks in between.
+    Resume {
+        name: String,
+        #[serde(default)]
+        key: String,
+    },
+    /// Enqueues one execution of a handler, with the payload of its job for the key, if there is one.
+    RunNow {
+        name: String,
+        #[serde(default)]
+        key: String,
+    },
+    /// Enqueues up to 1,000 past ticks of a job's present schedule, `from` and `to` included.
+    ///
+    /// It leaves out each tick that has an execution, so it can be repeated. One whose execution has been pruned
+    /// runs again.
+    Backfill {
+        name: String,
+        #[serde(default)]
+        key: String,
+        from: Timestamp,
+        to: Timestamp,
+    },
+    /// Ends an unfinished execution for good. A running handler can no longer complete it, and is stopped at its
+    /// lease's next renewal.
+    Cancel { id: ExecutionId },
+    /// Gives a dead or cancelled execution all its attempts again.
+    Requeue { id: ExecutionId },
+    /// Does so for every dead execution of a handler.
+    RequeueDead { name: String },
+    /// Forgets a handler that no live node has, with all its jobs, and cancels its unfinished executions.
+    RemoveOrphan { name: String },
+    /// Makes the live nodes with this id give up their shards, and claim only what no other node can run. It holds
+    /// through a restart under the same id.
+    Drain { node: String },
+    /// Undoes a drain.
+    Undrain { node: String },
+    /// Refuses the next renewal of a lease, in one slot or in all. The name comes free once its holder has stopped,
+    /// or the lease has expired.
+    Revoke {
+        name: String,
+        #[serde(default)]
+        key: String,
+        #[serde(default)]
+        slot: Option<u32>,
+    },
+}
+
+impl Action {
+    fn verb(&self) -> &'static str {
+        match self {
+            Self::Pause { .. } => "pause",
+            Self::Resume { .. } => "resume",
+            Self::RunNow { .. } => "run_now",
+            Self::Backfill { .. } => "backfill",
+            Self::Cancel { .. } => "cancel",
+            Self::Requeue { .. } => "requeue",
+            Self::RequeueDead { .. } => "requeue_dead",
+            Self::RemoveOrphan { .. } => "remove_orphan",
+            Self::Drain { .. } => "drain",
+            Self::Undrain { .. } => "undrain",
+            Self::Revoke { .. } => "revoke",
+        }
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        match self {
+            Self::Pause { name, key }
+            | Self::Resume { name, key }
+            | Self::RunNow { name, key }
+            | Self::Backfill { name, key, .. }
+            | Self::Revoke { name, key, .. } => {
+                leader_syntax::check_name("name", name).and_then(|()| leader_syntax::check_key(key))
+            }
+            Self::RequeueDead { name } | Self::RemoveOrphan { name } => leader_syntax::check_name("name", name),
+            Self::Drain { node } | Self::Undrain { node } => leader_syntax::check_name("node id", node),
+            Self::Cancel { .. } | Self::Requeue { .. } => Ok(()),
+        }
+        .or_invalid()
+    }
+
+    async fn make(self, edit: &mut Edit<'_>) -> Result<Effect, Error> {
+        match self {
+            Self::Pause { name, key } => edit.set_paused(&name, &key, true).await,
+            Self::Resume { name, key } => edit.set_paused(&name, &key, false).await,
+            Self::RunNow { name, key } => edit.run_now(&name, &key).await,
+            Self::Backfill { name, key, from, to } => edit.backfill(&name, &key, from, to).await,
+            Self::Cancel { id } => edit.cancel(id).await,
+            Self::Requeue { id } => edit.requeue(id).await,
+            Self::RequeueDead { name } => edit.requeue_dead(&name).await,
+            Self::RemoveOrphan { name } => edit.remove_orphan(&name).await,
+            Self::Drain { node } => edit.drain(&node).await,
+            Self::Undrain { node } => edit.undrain(&node).await,
+            Self::Revoke { name, key, slot } => edit.revoke(&name, &key, slot).await,
+        }
+    }
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
+impl Admin {
+    /// Makes a change in the name of `actor`, and gives the audit record that was committed with it.
+    ///
+    /// Nodes notice within a second, or for a drain within a quarter of their shard lease.
+    pub async fn apply(&self, actor: &str, action: Action) -> Result<AuditRecord, Error> {
+        action.validate()?;
+        self.audited(actor, action.verb(), |edit| Box::pin(action.make(edit))).await
+    }
+}

@@ -1,0 +1,106 @@
+//! The audit log, and the transaction that ties each change to its row there.
+
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Admin;
+use super::page::{By, Filter, Listing, Page};
+use crate::error::{Error, OrInvalid};
+use crate::lease::HolderId;
+use crate::store::sql::{Conversation, Row, sql, unexpected};
+
+/// One change by an operator.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AuditRecord {
+    /// When, in database time.
+    pub at: Timestamp,
+    /// Who.
+    pub actor: String,
+    /// What they did, in `snake_case`.
+    pub action: String,
+    /// What they did it to, for people to read.
+    pub target: String,
+    /// The part of its state that was changed, as it was.
+    pub before: Value,
+    /// The same, afterwards.
+    pub after: Value,
+}
+
+/// What a change tells the audit log.
+pub(super) struct Effect {
+    pub(super) target: String,
+    pub(super) before: Value,
+    pub(super) after: Value,
+}
+
+/// A change in the making.
+pub(super) struct Edit<'a> {
+    pub(super) admin: &'a Admin,
+    pub(super) tx: Conversation<'a>,
+    pub(super) now: Timestamp,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
+impl Admin {
+    /// The audit log, latest first. It is never pruned. The filter's `name` is the actor.
+    pub async fn audit(&self, filter: &Filter) -> Result<Page<AuditRecord>, Error> {
+        let listing = Listing {
+            columns: sql!(self.syntax(), "l.made_at, l.actor, l.action, l.target, l.state_before, l.state_after"),
+            from: "{audit} l",
+            conditions: vec![self.equals("l.actor", filter.name.as_deref())],
+            order: &[By::Number("l.made_at"), By::Number("l.serial")],
+            descending: true,
+            read: record,
+        };
+        self.page(listing, filter).await
+    }
+
+    /// Makes a change and writes its audit row, both or neither.
+    pub(super) async fn audited(
+        &self,
+        actor: &str,
+        action: &'static str,
+        change: impl for<'e> FnOnce(&'e mut Edit<'_>) -> BoxFuture<'e, Result<Effect, Error>> + Send + 'static,
+    ) -> Result<AuditRecord, Error> {
+        leader_syntax::check_name("actor", actor).or_invalid()?;
+        let actor = actor.to_owned();
+        self.beside_keeper(|admin| async move {
+            let (syntax, mut tx) = (admin.syntax(), admin.database.converse().await?);
+            let now = tx.rows(sql!(syntax, "SELECT {now}")).await?.next().ok_or_else(unexpected)?.take()?;
+            let mut edit = Edit { admin: &admin, tx, now };
+            let Effect { target, before, after } = change(&mut edit).await?;
+            let insert = sql!(
+                syntax,
+                "INSERT INTO {audit} (namespace, made_at, serial, actor, action, target, state_before, state_after) \
+                 VALUES ({namespace}, {now}, {serial}, {actor}, {action}, {target}, {before}, {after})",
+                namespace = admin.factory.namespace(),
+                serial = HolderId::fresh(),
+                before = before.to_string(),
+                after = after.to_string(),
+                now,
+                actor,
+                action,
+                target,
+            );
+            edit.tx.execute(insert).await?;
+            edit.tx.commit().await?;
+            Ok(AuditRecord { at: now, actor, action: action.to_owned(), target, before, after })
+        })
+        .await
+    }
+}
+
+fn record(row: &mut Row) -> Result<AuditRecord, Error> {
+    let json = |text: String| serde_json::from_str(&text).map_err(|_| unexpected());
+    Ok(AuditRecord {
+        at: row.take()?,
+        actor: row.take()?,
+        action: row.take()?,
+        target: row.take()?,
+        before: json(row.take()?)?,
+        after: json(row.take()?)?,
+    })
+}

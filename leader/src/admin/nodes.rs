@@ -1,0 +1,99 @@
+//! Listing and draining nodes.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use super::audit::{Edit, Effect};
+use super::{Admin, not_found, refused};
+use crate::error::Error;
+use crate::scheduler::{NodeRecord, Role, SHARDS};
+use crate::store::Candidate;
+use crate::store::sql::{Row, Sql, sql, unexpected};
+
+/// A live node of the scheduler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct NodeStatus {
+    /// The node id of its factory.
+    pub node_id: String,
+    /// What it does.
+    pub roles: Vec<Role>,
+    /// Since when it has been live without a break.
+    pub since: Timestamp,
+    /// Whether an operator has drained it.
+    pub is_drained: bool,
+    /// The shards that nodes with its id own.
+    pub shards: Vec<u32>,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
+impl Admin {
+    /// The live nodes, oldest first.
+    pub async fn nodes(&self) -> Result<Vec<NodeStatus>, Error> {
+        let [members, drains] = self.node_queries();
+        let (mut nodes, shards) = (nodes(self.rows(members).await?, self.rows(drains).await?)?, self.shards().await?);
+        for node in &mut nodes {
+            let owned = shards.iter().filter(|shard| shard.node_id.as_ref() == Some(&node.node_id));
+            node.shards = owned.map(|shard| shard.shard).collect();
+        }
+        Ok(nodes)
+    }
+
+    fn node_queries(&self) -> [Sql; 2] {
+        [
+            "SELECT node, registered_at, metadata FROM {candidates} WHERE {ours} AND name = {shards} \
+             AND expires_at > {instant} ORDER BY registered_at, node",
+            "SELECT node FROM {drains} WHERE {ours}",
+        ]
+        .map(|query| sql!(self.syntax(), query, ours = self.ours(), shards = SHARDS))
+    }
+}
+
+/// Leaves their shards empty.
+fn nodes(members: Vec<Row>, drains: Vec<Row>) -> Result<Vec<NodeStatus>, Error> {
+    let drained = drains.into_iter().map(|mut row| row.take()).collect::<Result<Vec<String>, _>>()?;
+    let node = |mut row: Row| {
+        let mut member = Candidate::new(row.take::<String>()?, row.take()?);
+        member.metadata = serde_json::from_str(&row.take::<String>()?).map_err(|_| unexpected())?;
+        let NodeRecord { node_id, roles, since } = NodeRecord::of(member);
+        Ok(NodeStatus { is_drained: drained.contains(&node_id), node_id, roles, since, shards: Vec::new() })
+    };
+    members.into_iter().map(node).collect()
+}
+
+impl Edit<'_> {
+    pub(super) async fn nodes(&mut self) -> Result<Vec<NodeStatus>, Error> {
+        let [members, drains] = self.admin.node_queries();
+        nodes(self.tx.rows(members).await?.collect(), self.tx.rows(drains).await?.collect())
+    }
+
+    pub(super) async fn drain(&mut self, node: &str) -> Result<Effect, Error> {
+        let live = self.nodes().await?.into_iter().find(|live| live.node_id == node);
+        let was = live.ok_or_else(|| not_found(format_args!("live node {node:?}")))?.is_drained;
+        if !was {
+            let insert = "INSERT INTO {drains} (namespace, node) VALUES ({namespace}, {node})";
+            self.tx
+                .execute(sql!(self.admin.syntax(), insert, namespace = self.admin.factory.namespace(), node))
+                .await?;
+        }
+        Ok(Effect { target: format!("{node:?}"), before: json!({ "drained": was }), after: json!({ "drained": true }) })
+    }
+
+    pub(super) async fn undrain(&mut self, node: &str) -> Result<Effect, Error> {
+        let delete = sql!(
+            self.admin.syntax(),
+            "DELETE FROM {drains} WHERE {ours} AND node = {node}",
+            ours = self.admin.ours(),
+            node
+        );
+        if self.tx.execute(delete).await? == 0 {
+            return Err(refused(format!("the node {node:?} is not drained")));
+        }
+        Ok(Effect {
+            target: format!("{node:?}"),
+            before: json!({ "drained": true }),
+            after: json!({ "drained": false }),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! Cancelling and requeueing executions.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use leader::admin::{Action, Filter};
+use leader::scheduler::{Execution, ExecutionState, Job, State, Task};
+use leader::{ErrorKind, Lease};
+use tokio::sync::mpsc;
+use xtask::kit::Database;
+
+use crate::support::{SECOND, admin, apply, in_state, node, refusal, until};
+
+xtask::on_every_database!(cancelling_stops_a_running_handler_for_good, dead_executions_can_be_requeued);
+
+async fn cancelling_stops_a_running_handler_for_good(db: Database) {
+    async fn stuck(State(started): State<mpsc::UnboundedSender<Lease>>, lease: Lease, execution: Execution) {
+        if execution.key() == "stuck" {
+            started.send(lease).unwrap();
+            std::future::pending::<()>().await;
+        }
+    }
+    let (started, mut leases) = mpsc::unbounded_channel::<Lease>();
+    let scheduler = node(&db, "a", [Job::new("x", stuck).lease(3 * SECOND).retries(5)]).await.state(started);
+    let (admin, scheduler) = (admin(&db).await, scheduler.start().await.unwrap());
+    let id = scheduler.client().enqueue(Task::new("x").key("stuck")).await.unwrap();
+    let lease = leases.recv().await.unwrap();
+    assert_eq!(admin.outbox(&Filter::new().node("a")).await.unwrap().items[0].id, id);
+
+    apply(&admin, Action::Cancel { id }).await;
+    lease.lost().await;
+    scheduler.client().enqueue(Task::new("x")).await.unwrap();
+    until(&admin, 1, "done").await;
+    scheduler.shutdown().await;
+
+    assert!(leases.try_recv().is_err(), "it ran again");
+    assert_eq!(admin.execution(id).await.unwrap().0.state, ExecutionState::Cancelled);
+    assert!(admin.outbox(&Filter::new()).await.unwrap().items.is_empty());
+    assert_eq!(refusal(&admin, Action::Cancel { id }).await, ErrorKind::Refused);
+    assert_eq!(refusal(&admin, Action::Cancel { id: "0".repeat(32).parse().unwrap() }).await, ErrorKind::NotFound);
+}
+
+async fn dead_executions_can_be_requeued(db: Database) {
+    let works = Arc::new(AtomicBool::new(false));
+    let job = Job::blocking("x", |State(works): State<Arc<AtomicBool>>| {
+        works.load(Ordering::SeqCst).then_some(()).ok_or("broken")
+    });
+    let (admin, scheduler) =
+        (admin(&db).await, node(&db, "a", [job]).await.state(Arc::clone(&works)).start().await.unwrap());
+    for key in 0..3 {
+        scheduler.client().enqueue(Task::new("x").key(key)).await.unwrap();
+    }
+    let id = until(&admin, 3, "dead").await[0].id;
+
+    works.store(true, Ordering::SeqCst);
+    apply(&admin, Action::Requeue { id }).await;
+    assert_eq!((until(&admin, 1, "done").await[0].id, in_state(&admin, "dead").await.len()), (id, 2));
+    assert_eq!(refusal(&admin, Action::Requeue { id }).await, ErrorKind::Refused, "done must stay done");
+
+    assert_eq!(apply(&admin, Action::RequeueDead { name: "x".into() }).await.after["requeued"], 2);
+    until(&admin, 3, "done").await;
+}

@@ -1,0 +1,65 @@
+//! Listing and revoking leases, and their history.
+
+use leader::ErrorKind;
+use leader::admin::{Action, Filter};
+use leader::history::{Query, RunStatus};
+use xtask::kit::Database;
+
+use crate::support::{SECOND, admin, apply, refusal, replica};
+
+xtask::on_every_database!(
+    a_revoked_lease_is_not_renewed_and_comes_free_only_when_its_holder_stops,
+    revoking_ends_a_minimum_lease,
+    history_is_listed_by_status,
+);
+
+fn revoke(name: &str, slot: Option<u32>) -> Action {
+    Action::Revoke { name: name.into(), key: String::new(), slot }
+}
+
+async fn a_revoked_lease_is_not_renewed_and_comes_free_only_when_its_holder_stops(db: Database) {
+    let (admin, group) = (admin(&db).await, replica(&db, "a").await.elector("g").lease(600 * SECOND).max_leaders(2));
+    let (kept, revoked) = (group.try_acquire().await.unwrap().unwrap(), group.try_acquire().await.unwrap().unwrap());
+
+    let record = apply(&admin, revoke("g", Some(1))).await;
+    assert_eq!(record.before["holders"][0]["token"], revoked.lease().token());
+    let leases = admin.leases(&Filter::new().node("a")).await.unwrap().items;
+    assert_eq!(leases.iter().map(|lease| lease.is_revoked).collect::<Vec<_>>(), [false, true]);
+
+    kept.lease().extend(600 * SECOND).await.unwrap();
+    assert_eq!(revoked.lease().extend(600 * SECOND).await.unwrap_err().kind(), ErrorKind::LeaseLost);
+    assert!(group.try_acquire().await.unwrap().is_none(), "its holder hasn't let go");
+
+    drop(revoked);
+    let next = group.try_acquire().await.unwrap().expect("it has now");
+    next.lease().extend(600 * SECOND).await.expect("the revocation was for one token");
+    assert_eq!(refusal(&admin, revoke("other", None)).await, ErrorKind::NotFound);
+}
+
+async fn revoking_ends_a_minimum_lease(db: Database) {
+    let (admin, hourly) = (admin(&db).await, replica(&db, "a").await.elector("x").min_lease(3_600 * SECOND));
+    hourly.try_acquire().await.unwrap().unwrap().release().await.unwrap();
+    assert!(admin.leases(&Filter::new()).await.unwrap().items[0].is_released);
+
+    apply(&admin, revoke("x", None)).await;
+    assert!(hourly.try_acquire().await.unwrap().is_some());
+}
+
+async fn history_is_listed_by_status(db: Database) {
+    let (admin, a) = (admin(&db).await, replica(&db, "a").await);
+    assert!(a.elector("failing").run_if_leader(|_| async { Err::<(), _>("no") }).await.is_err());
+    let _running = a.elector("running").try_acquire().await.unwrap();
+    let _crashed = a.elector("crashed").lease(600 * SECOND).try_acquire().await.unwrap();
+    a.history(Query::new()).await.unwrap();
+    db.execute("UPDATE leader_leases SET expires_at = 0 WHERE name = 'crashed'").await;
+
+    for (status, name) in
+        [(RunStatus::Failed, "failing"), (RunStatus::Running, "running"), (RunStatus::Expired, "crashed")]
+    {
+        let records = admin.history(&Filter::new().state(status)).await.unwrap().items;
+        assert_eq!(
+            records.iter().map(|record| (record.status, record.id.name())).collect::<Vec<_>>(),
+            [(status, name)]
+        );
+    }
+}

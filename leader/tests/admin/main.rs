@@ -1,0 +1,11 @@
+//! The admin layer, on every database.
+
+#![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "admin"))]
+#![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
+
+mod executions;
+mod jobs;
+mod leases;
+mod shards;
+mod support;
+mod users;
