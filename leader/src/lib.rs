@@ -40,7 +40,9 @@
 //! | `macros` | on | the attribute |
 //! | `scheduler` | on | scheduled jobs |
 //! | `postgres`, `mysql`, `sqlite` | off | the drivers; `mysql` covers MariaDB |
-//! | `tls-rustls` | off | TLS; any TLS feature of your own sqlx dependency does as well |
+//! | `tls-rustls` | off | TLS; for the database, any TLS feature of your own sqlx dependency does as well |
+//! | `http` | off | delivering jobs to remote executors |
+//! | `webhook` | off | verifying such deliveries, with no HTTP client |
 //! | `admin` | off | operators' actions, the audit log and admin users |
 //! | `conformance` | off | the test suite for custom stores |
 
@@ -65,6 +67,8 @@ pub mod scheduler;
 pub mod store;
 pub mod testing;
 mod time;
+#[cfg(feature = "webhook")]
+pub mod webhook;
 
 /// The instant type of [jiff], in which database times are given.
 pub use jiff::Timestamp;

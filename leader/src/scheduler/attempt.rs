@@ -57,8 +57,11 @@ impl Attempt {
 
         let payload = self.payload.take();
         let (status, error) = self.call(&guards, &execution, payload).await;
-        let (outcome, settlement) =
-            self.judge(if execution.is_complete() { RunStatus::Succeeded } else { status }, error);
+        let verdict = self.judge(if execution.is_complete() { RunStatus::Succeeded } else { status }, error);
+        let (outcome, settlement) = match execution.advice.get() {
+            Some(advice) => advice.amend(verdict),
+            None => verdict,
+        };
         self.finish(outcome, (!execution.is_complete()).then_some(settlement)).await;
         for guard in guards {
             drop(guard.release().await);
@@ -194,6 +197,7 @@ impl Attempt {
             attempt: self.offer.failures + self.offer.interruptions + 1,
             claim: Some((self.claim(), guard.lease().clone(), Arc::clone(&self.node.client.store))),
             completed: Arc::default(),
+            advice: Arc::default(),
         }
     }
 

@@ -8,6 +8,8 @@ use super::client::Client;
 use super::handler::States;
 use super::job::{Definition, Job};
 use super::node::{Node, Role, Scheduler};
+#[cfg(feature = "http")]
+use super::remote::{Couriers, Endpoint};
 use super::store::{Change, Enrolment, JobRow};
 use crate::election::ElectorFactory;
 use crate::error::{Error, ErrorKind, OrInvalid};
@@ -33,6 +35,10 @@ pub struct Builder {
     jobs: Vec<Job>,
     states: States,
     roles: Vec<Role>,
+    #[cfg(feature = "http")]
+    endpoints: Vec<(String, Endpoint)>,
+    #[cfg(feature = "http")]
+    has_default_roles: bool,
     shards: Option<u32>,
     tuning: Tuning,
 }
@@ -48,7 +54,18 @@ impl Builder {
             dead_retention: DAY * 30,
         };
         let (factory, roles) = (factory.clone(), vec![Role::Scheduler, Role::Executor]);
-        Self { factory, jobs: Vec::new(), states: States::default(), roles, shards: None, tuning }
+        Self {
+            factory,
+            jobs: Vec::new(),
+            states: States::default(),
+            roles,
+            #[cfg(feature = "http")]
+            endpoints: Vec::new(),
+            #[cfg(feature = "http")]
+            has_default_roles: true,
+            shards: None,
+            tuning,
+        }
     }
 
     /// Adds jobs, usually from [`jobs!`](crate::jobs).
@@ -63,9 +80,25 @@ impl Builder {
         self
     }
 
-    /// What this node does. The default is [`Scheduler`](Role::Scheduler) and [`Executor`](Role::Executor).
+    /// Says where the [remote jobs](Job::remote) of `executor` are delivered. Only a gateway looks at it.
+    #[cfg(feature = "http")]
+    pub fn endpoint(mut self, executor: impl Into<String>, endpoint: Endpoint) -> Self {
+        if self.has_default_roles && self.endpoints.is_empty() {
+            self.roles.push(Role::Gateway);
+        }
+        self.endpoints.push((executor.into(), endpoint));
+        self
+    }
+
+    /// What this node does. The default is [`Scheduler`](Role::Scheduler) and [`Executor`](Role::Executor), and with an
+    /// endpoint also [`Gateway`](Role::Gateway).
     pub fn roles(self, roles: impl IntoIterator<Item = Role>) -> Self {
-        Self { roles: roles.into_iter().collect(), ..self }
+        Self {
+            roles: roles.into_iter().collect(),
+            #[cfg(feature = "http")]
+            has_default_roles: false,
+            ..self
+        }
     }
 
     /// The number of shards, from 1 to 1,024, for a namespace that has none yet. The default is 32, or whatever the
@@ -112,12 +145,17 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If a setting or job is not valid, two jobs share a name, a handler's state is missing, the number of shards
-    /// differs from the database's, or the store fails.
-    pub async fn start(self) -> Result<Scheduler, Error> {
+    /// If a setting or job is not valid, two jobs share a name, a handler's state or a gateway's endpoint is
+    /// missing, the number of shards differs from the database's, or the store fails.
+    #[cfg_attr(not(feature = "http"), expect(unused_mut, reason = "only a gateway adds to the state"))]
+    pub async fn start(mut self) -> Result<Scheduler, Error> {
         let runtime = tokio::runtime::Handle::try_current();
         let runtime = runtime.map_err(|_| Error::new(ErrorKind::Unsupported, "a scheduler needs a tokio runtime"))?;
         let (client, definitions) = (Client::new(&self.factory)?, self.validate()?);
+        #[cfg(feature = "http")]
+        if self.roles.contains(&Role::Gateway) {
+            self.states.insert(Couriers::new(&self.endpoints, &self.jobs)?);
+        }
         let Enrolment { shards, identities, now } =
             client.retrying(|| client.store.enrol(self.shards.unwrap_or(32))).await?;
         if let Some(ours) = self.shards.filter(|ours| *ours != shards) {
@@ -144,7 +182,9 @@ impl Builder {
         client.retrying(|| client.store.declare(&declared)).await?;
         client.apply(Change::Put(declared.iter().filter_map(row).collect())).await?;
 
-        Node::new(client, handlers, self.states, self.tuning, shards).start(&self.roles, &runtime).await
+        let names = declared.iter().map(|job| Arc::clone(&job.name)).collect();
+        handlers.retain(|_, job| self.roles.contains(&job.role));
+        Node::new(client, handlers, self.states, self.tuning, shards).start(&self.roles, names, &runtime).await
     }
 
     fn validate(&self) -> Result<Vec<Definition>, Error> {

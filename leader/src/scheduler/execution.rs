@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
+use super::advice::Advice;
 use super::schedule::whole_micros;
 use super::store::{Claim, JobStore};
 use crate::election::Lease;
@@ -93,13 +94,14 @@ pub struct Execution {
     /// `None` for a fake.
     pub(super) claim: Option<(Claim, Lease, Arc<dyn JobStore>)>,
     pub(super) completed: Arc<AtomicBool>,
+    pub(super) advice: Arc<OnceLock<Advice>>,
 }
 
 impl Execution {
     /// A first attempt that no scheduler knows of, for tests. Its [`complete`](Self::complete) just commits.
     pub fn fake(name: &str, scheduled_at: Timestamp) -> Self {
         let (id, completed) = (ExecutionId::fresh(scheduled_at), Arc::default());
-        Self { id, name: name.into(), key: "".into(), attempt: 1, claim: None, completed }
+        Self { id, name: name.into(), key: "".into(), attempt: 1, claim: None, completed, advice: Arc::default() }
     }
 
     /// Gives a [fake](Self::fake) a key.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::handler::{BlockingHandler, Body, Extract, Handler, States};
+use super::node::Role;
 use super::schedule::Schedule;
 use crate::election::ElectorFactory;
 use crate::error::{Error, OrInvalid};
@@ -71,6 +72,8 @@ pub struct Job {
     retries: u32,
     backoff: RetryPolicy,
     renamed_from: Option<String>,
+    /// Where a remote job is delivered.
+    pub(super) executor: Option<Arc<str>>,
 }
 
 impl Job {
@@ -84,11 +87,25 @@ impl Job {
         Self::with_body(name.into(), Body::from_blocking(handler), A::check)
     }
 
-    fn with_body(name: String, body: Body, check: fn(&States) -> Result<(), Error>) -> Self {
+    pub(super) fn with_body(name: String, body: Body, check: fn(&States) -> Result<(), Error>) -> Self {
         let policy = Policy { misfire: Misfire::Once, overlap: Overlap::Skip, backlog: 1_000 };
         let backoff = RetryPolicy::exponential(Duration::from_secs(1), Duration::from_secs(600));
-        let (cron, zone, every, lease, timeout, renamed_from) = Default::default();
-        Self { name, body, check, cron, zone, every, lease, timeout, policy, retries: 0, backoff, renamed_from }
+        let (cron, zone, every, lease, timeout, renamed_from, executor) = Default::default();
+        Self {
+            name,
+            body,
+            check,
+            cron,
+            zone,
+            every,
+            lease,
+            timeout,
+            policy,
+            retries: 0,
+            backoff,
+            renamed_from,
+            executor,
+        }
     }
 
     /// Ticks on a [cron expression](Schedule::cron).
@@ -131,7 +148,7 @@ impl Job {
         Self { policy: Policy { backlog, ..self.policy }, ..self }
     }
 
-    /// How many more attempts to make after a failure, up to 1,000. The default is none.
+    /// How many more attempts to make after a failure, up to 1,000. The default is none, or 10 for a remote job.
     pub fn retries(self, retries: u32) -> Self {
         Self { retries, ..self }
     }
@@ -189,6 +206,7 @@ impl Job {
             name: self.name.as_str().into(),
             names,
             body: self.body.clone(),
+            role: if self.executor.is_some() { Role::Gateway } else { Role::Executor },
             schedule,
             settings: settings?.plain(),
             policy: self.policy,
@@ -212,6 +230,8 @@ pub(super) struct Definition {
     /// Its name, and any earlier one that this deploy knows.
     pub(super) names: Vec<Arc<str>>,
     pub(super) body: Body,
+    /// What a node must be to run it.
+    pub(super) role: Role,
     pub(super) schedule: Option<Schedule>,
     pub(super) settings: Settings,
     pub(super) policy: Policy,

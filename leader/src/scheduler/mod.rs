@@ -32,6 +32,7 @@
 //! and writes its execution in one transaction. Any node that has the handler then claims the execution, and runs it
 //! under the job's lease.
 
+mod advice;
 mod attempt;
 mod builder;
 mod client;
@@ -43,6 +44,8 @@ mod job;
 mod node;
 mod plan;
 mod records;
+#[cfg(feature = "http")]
+mod remote;
 mod schedule;
 mod simulation;
 mod store;
@@ -56,6 +59,8 @@ pub use self::handler::{BlockingHandler, Context, Extract, Handler, JobResult, P
 pub use self::job::{Job, Misfire, Overlap};
 pub use self::node::{Role, Scheduler};
 pub use self::records::{ExecutionQuery, ExecutionRecord, ExecutionState, JobRecord, NodeRecord, Skip};
+#[cfg(feature = "http")]
+pub use self::remote::Endpoint;
 pub use self::schedule::Schedule;
 pub use self::simulation::Simulation;
 #[cfg(feature = "admin")]

@@ -34,7 +34,7 @@ named! {
         Executor = "executor",
         /// Marks a node that serves administration. It gives the node no work.
         Api = "api",
-        /// Marks a node that relays executions elsewhere. It gives the node no work.
+        /// Delivers the executions of remote jobs, which needs the feature `http`.
         Gateway = "gateway",
     }
 }
@@ -42,7 +42,7 @@ named! {
 /// What a node's loops share.
 pub(super) struct Node {
     pub(super) client: Client,
-    /// By identity.
+    /// The jobs that its roles let it run, by identity.
     pub(super) handlers: BTreeMap<Arc<str>, Arc<Definition>>,
     pub(super) states: Arc<States>,
     pub(super) tuning: Tuning,
@@ -91,9 +91,14 @@ impl Node {
         poll_interval(self.keeper(), self.tuning.shard_lease)
     }
 
-    pub(super) async fn start(self: Arc<Self>, roles: &[Role], runtime: &Handle) -> Result<Scheduler, Error> {
+    pub(super) async fn start(
+        self: Arc<Self>,
+        roles: &[Role],
+        jobs: Vec<Arc<str>>,
+        runtime: &Handle,
+    ) -> Result<Scheduler, Error> {
         let (factory, work) = (&self.client.factory, self.keeper().work.ticket());
-        let executes = roles.contains(&Role::Executor) && !self.handlers.is_empty();
+        let executes = !self.handlers.is_empty();
         self.client.retrying(|| self.take_orders()).await?;
         if executes {
             self.client.retrying(|| self.heartbeat()).await?;
@@ -108,10 +113,7 @@ impl Node {
             [("node".to_owned(), factory.node_id().to_owned()), ("roles".to_owned(), names.join(" "))].into();
         let (settings, share) = (Options::new().lease(self.tuning.shard_lease).settle()?, Arc::clone(&self.share));
         let shards = factory.elector(SHARDS).join(Terms { settings, share, tier, metadata }).await?;
-        self.keeper().bus.emit(&Event::SchedulerStarted {
-            namespace: Arc::clone(&factory.0.namespace),
-            jobs: self.handlers.values().map(|job| Arc::clone(&job.name)).collect(),
-        });
+        self.keeper().bus.emit(&Event::SchedulerStarted { namespace: Arc::clone(&factory.0.namespace), jobs });
 
         if tier.is_some() {
             shards.pulse();

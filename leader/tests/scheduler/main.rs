@@ -2,4 +2,6 @@
 
 #![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "scheduler", feature = "macros"))]
 
+#[cfg(feature = "http")]
+mod remote;
 mod smoke;

@@ -1,0 +1,84 @@
+//! The signed body.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// One attempt at an execution, as a remote executor receives it.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Delivery<T = serde_json::Value> {
+    /// The execution's id. It is the same in every attempt, so it is the idempotency key.
+    pub id: String,
+    /// The gateway's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub name: String,
+    /// The job's key, which is empty if there is none.
+    pub key: String,
+    /// The time of the tick, however late it is delivered.
+    pub scheduled_at: Timestamp,
+    /// The number of this attempt, from 1. An attempt that a shutdown cancelled is made again under its number.
+    pub attempt: u32,
+    /// The fencing token, which is greater than that of any earlier delivery for this namespace, name and key.
+    pub token: u64,
+    /// The task's payload. No payload reads as `null`, which suits `()` and `Option`.
+    pub payload: T,
+}
+
+/// The shape that the convention recommends. Unknown fields are passed over, so that later releases can add some.
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    r#type: Type,
+    timestamp: Timestamp,
+    data: Data<T>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Type {
+    #[serde(rename = "leader.execution")]
+    Execution,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Data<T> {
+    id: String,
+    namespace: String,
+    name: String,
+    key: String,
+    attempt: u32,
+    token: u64,
+    payload: T,
+}
+
+impl<T> Delivery<T> {
+    #[cfg(feature = "http")]
+    pub(crate) fn encode(self) -> serde_json::Result<Vec<u8>>
+    where
+        T: Serialize,
+    {
+        let Self { id, namespace, name, key, scheduled_at, attempt, token, payload } = self;
+        let data = Data { id, namespace, name, key, attempt, token, payload };
+        serde_json::to_vec(&Envelope { r#type: Type::Execution, timestamp: scheduled_at, data })
+    }
+
+    pub(super) fn decode(body: &[u8]) -> serde_json::Result<Self>
+    where
+        T: DeserializeOwned,
+    {
+        let Envelope { timestamp: scheduled_at, data, .. } = serde_json::from_slice(body)?;
+        let Data { id, namespace, name, key, attempt, token, payload } = data;
+        Ok(Self { id, namespace, name, key, scheduled_at, attempt, token, payload })
+    }
+}
+
+/// Leaves out the payload, which may hold secrets.
+impl<T> fmt::Debug for Delivery<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Delivery");
+        fields.field("id", &self.id).field("name", &self.name).field("key", &self.key);
+        fields.field("attempt", &self.attempt).field("token", &self.token).finish_non_exhaustive()
+    }
+}
