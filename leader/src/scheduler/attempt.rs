@@ -91,7 +91,7 @@ impl Attempt {
         let (node, leases) = (&self.node, guards.iter().map(|guard| guard.lease().clone()).collect::<Vec<_>>());
         let (lease, timeout) = (leases[0].clone(), self.job.settings.timeout);
         let (states, client, execution) = (Arc::clone(&node.states), node.client.clone(), execution.clone());
-        let span = tracing::info_span!(target: "leader", parent: guards[0].span(), "execution", id = %execution.id, attempt = execution.attempt);
+        let span = tracing::info_span!(target: "leader", parent: &guards[0].span(), "execution", id = %execution.id, attempt = execution.attempt);
         let (context, factory) =
             (Context { states, client, execution, lease: lease.clone(), payload }, &node.client.factory);
 
