@@ -23,9 +23,11 @@ pub const POSTGRES: Program = Program { name: "postgres", package: "postgresql",
 pub const MARIADB: Program = Program { name: "mariadb-install-db", package: "mariadb-server", suite: "MySQL/MariaDB" };
 /// Runs a process with a wrong wall clock.
 pub const FAKETIME: Program = Program { name: "faketime", package: "faketime", suite: "clock skew" };
+/// A connection pooler for PostgreSQL.
+pub const PGBOUNCER: Program = Program { name: "pgbouncer", package: "pgbouncer", suite: "PgBouncer" };
 
 /// Everything that `cargo xtask test` looks for and installs.
-pub const ALL: &[Program] = &[POSTGRES, MARIADB, FAKETIME];
+pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME];
 
 impl Program {
     /// The executable's path, if it is installed.

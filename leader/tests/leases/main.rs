@@ -26,3 +26,5 @@ mod stale;
 mod stores;
 mod support;
 mod takeover;
+#[cfg(feature = "scheduler")]
+mod topology;

@@ -21,6 +21,7 @@ pub use self::process::{Line, Process};
 pub use self::proxy::Proxy;
 pub use self::session::Session;
 pub use self::skew::command_with_skewed_clock;
+pub use self::skip::command_for;
 pub use self::wait::eventually;
 
 /// Ignores poisoning, so that one failed assertion does not bury itself under further panics.

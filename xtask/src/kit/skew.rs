@@ -1,19 +1,16 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use super::skip;
+use super::command_for;
 use crate::programs::{self, FAKETIME};
 
 /// A command that runs `program` with its wall clock `seconds` ahead, and its monotonic clocks untouched.
 ///
 /// Gives `None`, with a notice, if `faketime` is not installed. In CI it panics.
 pub fn command_with_skewed_clock(program: impl AsRef<OsStr>, seconds: i64) -> Option<Command> {
-    let Some(faketime) = FAKETIME.find() else {
-        skip::suite(FAKETIME.suite, "`faketime` is not installed");
-        return None;
-    };
+    let mut faketime = command_for(FAKETIME)?;
     // `faketime` forks, so signals would miss a program run through it. Ask it only where its library is.
-    let library = programs::output(Command::new(faketime).args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
+    let library = programs::output(faketime.args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))
         .expect("faketime should name its library");
     let mut command = Command::new(program);
     command.env("LD_PRELOAD", library).env("FAKETIME", format!("{seconds:+}"));

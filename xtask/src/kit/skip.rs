@@ -1,8 +1,19 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::process::Command;
 use std::sync::Mutex;
 
 use super::lock;
+use crate::programs::Program;
+
+/// A command that runs `program`. Gives `None`, with a notice, if that is not installed. In CI it panics.
+pub fn command_for(program: Program) -> Option<Command> {
+    let path = program.find();
+    if path.is_none() {
+        suite(program.suite, &format!("`{}` is not installed", program.name));
+    }
+    path.map(Command::new)
+}
 
 /// Says, once, that a suite can't run. In CI that is a failure.
 pub(super) fn suite(suite: &str, reason: &str) {

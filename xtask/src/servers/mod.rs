@@ -5,6 +5,7 @@
 
 mod daemon;
 mod mysql;
+mod pgbouncer;
 mod postgres;
 
 use std::fmt::Debug;
@@ -19,6 +20,7 @@ use tempfile::TempDir;
 
 use self::daemon::Daemon;
 use self::mysql::MySql;
+use self::pgbouncer::PgBouncer;
 use self::postgres::Postgres;
 use crate::{Backend, random};
 
@@ -58,7 +60,7 @@ impl Server {
     /// If the server is not installed or does not come up, and for SQLite, which has none.
     pub fn start(backend: Backend) -> anyhow::Result<Self> {
         match (backend, crate::variable(MYSQL_HOME_VARIABLE).map(PathBuf::from)) {
-            (Backend::Postgres, _) => Self::start_engine(backend, Postgres::initialise),
+            (Backend::Postgres, _) => Self::start_engine(backend, |directory, _| Postgres::initialise(directory)),
             (Backend::MySql, Some(home)) => Self::start_mysql(&home),
             (Backend::MySql, None) => Self::start_mariadb(),
             (Backend::Sqlite, _) => bail!("SQLite has no server"),
@@ -71,7 +73,7 @@ impl Server {
     ///
     /// If there is none, or it does not come up.
     pub fn start_mysql(home: &Path) -> anyhow::Result<Self> {
-        Self::start_engine(Backend::MySql, |directory| MySql::initialise(home, directory))
+        Self::start_engine(Backend::MySql, |directory, _| MySql::initialise(home, directory))
     }
 
     /// Starts the system's MariaDB.
@@ -80,18 +82,36 @@ impl Server {
     ///
     /// If there is none, or it does not come up.
     pub fn start_mariadb() -> anyhow::Result<Self> {
-        Self::start_engine(Backend::MySql, MySql::initialise_mariadb)
+        Self::start_engine(Backend::MySql, |directory, _| MySql::initialise_mariadb(directory))
+    }
+
+    /// Starts PgBouncer in transaction mode, in front of this PostgreSQL server.
+    ///
+    /// # Errors
+    ///
+    /// If it is not installed, or does not come up.
+    pub fn start_pooler(&self) -> anyhow::Result<Self> {
+        Self::start_engine(Backend::Postgres, |directory, port| PgBouncer::initialise(directory, port, &self.url()))
+    }
+
+    /// Starts a streaming replica of this PostgreSQL server.
+    ///
+    /// # Errors
+    ///
+    /// If the copy fails, or does not come up.
+    pub fn start_standby(&self) -> anyhow::Result<Self> {
+        Self::start_engine(Backend::Postgres, |directory, _| Postgres::replicate(directory, &self.url()))
     }
 
     fn start_engine<E: Engine + 'static>(
         backend: Backend,
-        initialise: impl FnOnce(&Path) -> anyhow::Result<E>,
+        initialise: impl FnOnce(&Path, u16) -> anyhow::Result<E>,
     ) -> anyhow::Result<Self> {
         // The superuser's password is kept here, so other users must not read it.
         let private = Permissions::from_mode(0o700);
         let directory = tempfile::Builder::new().prefix("leader-server-").permissions(private).tempdir()?;
-        let engine = initialise(directory.path()).with_context(|| format!("could not set up {backend}"))?;
         let port = random::listener()?.local_addr()?.port();
+        let engine = initialise(directory.path(), port).with_context(|| format!("could not set up {backend}"))?;
         let mut server = Self { backend, engine: Box::new(engine), port, daemon: None, directory };
         server.restart()?;
         Ok(server)

@@ -4,6 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use anyhow::Context;
 use rustix::process::{Signal, geteuid};
 
 use super::{Engine, SUPERUSER};
@@ -28,20 +29,25 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
+    fn new(directory: &Path, password: String) -> anyhow::Result<Self> {
+        fs::write(directory.join("password"), &password)?;
+        // Through any link, so that the other programs are found beside it and are of the same version.
+        let server = programs::POSTGRES.require()?.canonicalize()?;
+        Ok(Self { server, directory: directory.to_owned(), password, run_as: Account::take_over(directory)? })
+    }
+
+    pub(super) fn replicate(directory: &Path, primary_url: &str) -> anyhow::Result<Self> {
+        let this = Self::new(directory, password_of(primary_url)?)?;
+        programs::output(
+            this.program(&this.server.with_file_name("pg_basebackup"))
+                .args(["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"])
+                .args(["--dbname", primary_url]),
+        )?;
+        Ok(this)
+    }
+
     pub(super) fn initialise(directory: &Path) -> anyhow::Result<Self> {
-        let this = Self {
-            // Through any link, so that `initdb` is found beside it and is of the same version.
-            server: programs::POSTGRES.require()?.canonicalize()?,
-            directory: directory.to_owned(),
-            password: random::word(),
-            run_as: geteuid().is_root().then(Account::nobody).transpose()?,
-        };
-        let password_file = directory.join("password");
-        fs::write(&password_file, &this.password)?;
-        if let Some(Account { user, group }) = this.run_as {
-            chown(directory, Some(user), Some(group))?;
-            chown(&password_file, Some(user), Some(group))?;
-        }
+        let this = Self::new(directory, random::word())?;
         programs::output(
             this.program(&this.server.with_file_name("initdb"))
                 .args(["--pgdata=data", "--auth=scram-sha-256", "--pwfile=password", "--username", SUPERUSER])
@@ -53,12 +59,7 @@ impl Postgres {
     }
 
     fn program(&self, path: &Path) -> Command {
-        let mut command = Command::new(path);
-        command.current_dir(&self.directory);
-        if let Some(Account { user, group }) = self.run_as {
-            command.uid(user).gid(group);
-        }
-        command
+        Account::command(self.run_as, path, &self.directory)
     }
 }
 
@@ -74,7 +75,8 @@ impl Engine for Postgres {
     }
 
     fn ready_message(&self) -> &'static str {
-        "ready to accept connections"
+        // A standby says "read-only connections".
+        "ready to accept "
     }
 
     fn stop_signal(&self) -> Signal {
@@ -87,13 +89,37 @@ impl Engine for Postgres {
     }
 }
 
+pub(super) fn password_of(url: &str) -> anyhow::Result<String> {
+    let login = url.rsplit_once('@').context("the server's URL has no login")?.0;
+    Ok(login.rsplit(':').next().unwrap_or_default().to_owned())
+}
+
 #[derive(Clone, Copy, Debug)]
-struct Account {
+pub(super) struct Account {
     user: u32,
     group: u32,
 }
 
 impl Account {
+    /// Under root, gives `directory` and its files to an unprivileged account.
+    pub(super) fn take_over(directory: &Path) -> anyhow::Result<Option<Self>> {
+        let account = geteuid().is_root().then(Self::nobody).transpose()?;
+        if let Some(Self { user, group }) = account {
+            chown(directory, Some(user), Some(group))?;
+            fs::read_dir(directory)?.try_for_each(|file| chown(file?.path(), Some(user), Some(group)))?;
+        }
+        Ok(account)
+    }
+
+    pub(super) fn command(account: Option<Self>, program: &Path, directory: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(directory);
+        if let Some(Self { user, group }) = account {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+
     fn nobody() -> anyhow::Result<Self> {
         let id = |flag| anyhow::Ok(programs::output(Command::new("id").args([flag, "nobody"]))?.parse()?);
         Ok(Self { user: id("-u")?, group: id("-g")? })
