@@ -101,24 +101,23 @@ impl Database {
             token = grant.token,
             holder,
         );
-        let (check, with_update, commit, closing): (&[_], &[_], &[_], _) = match syntax.dialect {
+        // The check comes last, so that nothing can fail or wait while its lock is held.
+        let (opening, with_update, commit, closing): (&[_], &[_], &[_], _) = match syntax.dialect {
             // A failed check divides by zero, which ends the script and frees its locks.
             Dialect::Postgres => (
-                &["SELECT 1 / count(*) FROM (SELECT FROM {leases} WHERE {ours} FOR KEY SHARE) lease_is_still_ours"],
+                &[],
                 &["WITH still_ours AS ({update} RETURNING 1) SELECT 1 / count(*) FROM still_ours"],
-                &["COMMIT"],
+                &["SELECT 1 / count(*) FROM (SELECT FROM {leases} WHERE {ours} FOR KEY SHARE) lease_is_ours", "COMMIT"],
                 "BEGIN",
             ),
             // An error would leave the locks held, so the script decides for itself. The savepoint fails if a
             // deadlock has already ended the transaction.
             Dialect::MySql => (
+                &["SAVEPOINT leader_fence", "RELEASE SAVEPOINT leader_fence", "SET @leader_changed = 1"],
+                &["{update}", "SET @leader_changed = ROW_COUNT()"],
                 &[
-                    "SAVEPOINT leader_fence",
-                    "RELEASE SAVEPOINT leader_fence",
-                    "SELECT COUNT(*) INTO @leader_fence FROM {fences} WHERE {ours} LOCK IN SHARE MODE",
-                ],
-                &["{update}", "SET @leader_fence = @leader_fence AND ROW_COUNT() = 1"],
-                &[
+                    "SELECT COUNT(*) = 1 AND @leader_changed = 1 INTO @leader_fence FROM {fences} WHERE {ours} \
+                     LOCK IN SHARE MODE",
                     "SET @leader_commit = IF(@leader_fence, 'COMMIT AND NO CHAIN NO RELEASE', 'DO 0')",
                     "PREPARE leader_commit FROM @leader_commit",
                     "EXECUTE leader_commit",
@@ -127,16 +126,16 @@ impl Database {
             ),
             // A transaction that has written holds the one write lock. A failed check overflows.
             Dialect::Sqlite => (
-                &["SELECT abs(count(*) - 9223372036854775807 - 1) FROM {leases} WHERE {ours}"],
+                &[],
                 &["{update}", "SELECT abs(changes() - 9223372036854775807 - 1)"],
-                &["COMMIT"],
+                &["SELECT abs(count(*) - 9223372036854775807 - 1) FROM {leases} WHERE {ours}", "COMMIT"],
                 "BEGIN",
             ),
         };
         let with_update = if update.is_some() { with_update } else { &[] };
         let update = update.unwrap_or_default();
         let checks =
-            [check, with_update, commit].concat().into_iter().map(|template| sql!(syntax, template, ours, update));
+            [opening, with_update, commit].concat().into_iter().map(|template| sql!(syntax, template, ours, update));
         Script { checks: checks.collect(), closing }
     }
 
