@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    actix: "docs/actix.md",
     elections: "docs/elections.md",
     events: "docs/events.md",
     testing: "docs/testing.md",

@@ -81,6 +81,10 @@ impl Error {
         Self { kind, detail: detail.into(), cause: None }
     }
 
+    pub(crate) fn not_leader() -> Self {
+        Self::new(ErrorKind::NotLeader, "this node is not the leader")
+    }
+
     /// A mistake in the app's wiring. Only the log sees `remedy`.
     pub(crate) fn misconfigured(remedy: impl Into<String>) -> Self {
         leader::Error::new(leader::ErrorKind::NotConfigured, remedy).into()

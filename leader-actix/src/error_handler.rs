@@ -50,3 +50,14 @@ pub(crate) fn handle(error: Error, request: &HttpRequest) -> actix_web::Error {
         None => error.into(),
     }
 }
+
+/// Like [`handle`], for an error that may come after the request has been given away.
+///
+/// A clone of the request itself would make actix's router panic.
+pub(crate) fn handle_later(request: &HttpRequest) -> impl FnOnce(Error) -> actix_web::Error + use<> {
+    let custom = ErrorHandler::of(request).map(|handler| (handler.clone(), request.head().clone()));
+    |error| match custom {
+        Some((handler, head)) => handler.0(error, &head),
+        None => error.into(),
+    }
+}

@@ -1,12 +1,20 @@
 //! What handlers can take as parameters.
 
 mod electors;
+#[cfg(feature = "scheduler")]
+mod jobs;
+mod leadership;
+mod lease;
 
 use std::future::{Ready, ready};
 
 use actix_web::HttpRequest;
 
 pub use self::electors::Electors;
+#[cfg(feature = "scheduler")]
+pub use self::jobs::Jobs;
+pub use self::leadership::{Leader, Leadership};
+pub use self::lease::ExclusiveLease;
 use crate::error::Error;
 use crate::error_handler;
 

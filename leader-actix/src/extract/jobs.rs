@@ -1,0 +1,43 @@
+use std::ops::Deref;
+
+use actix_web::dev::Payload;
+use actix_web::{FromRequest, HttpRequest};
+use leader::scheduler::Client;
+
+use super::{Extracted, extracted};
+use crate::registry;
+
+/// The scheduler's [`Client`] for the app's [factory](crate::Electors), to enqueue, trigger, schedule or pause jobs.
+///
+/// It needs no scheduler in this process: any node that has the handler runs the job.
+///
+/// ```
+/// use actix_web::{HttpResponse, web};
+/// use leader::scheduler::Task;
+/// use leader_actix::{Error, Jobs};
+///
+/// async fn send_digest(jobs: Jobs, tenant: web::Path<String>) -> Result<HttpResponse, Error> {
+///     jobs.enqueue(Task::new("digest").key(tenant)).await?;
+///     Ok(HttpResponse::Accepted().finish())
+/// }
+/// # actix_web::web::post().to(send_digest);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Jobs(Client);
+
+impl Deref for Jobs {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.0
+    }
+}
+
+impl FromRequest for Jobs {
+    type Error = actix_web::Error;
+    type Future = Extracted<Self>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        extracted(registry::find(request).and_then(|factory| Ok(Self(Client::new(factory)?))), request)
+    }
+}

@@ -1,0 +1,149 @@
+use std::fmt::{self, Display};
+use std::future::ready;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix_web::body::MessageBody;
+use actix_web::dev::{Service, ServiceRequest, ServiceResponse};
+use actix_web::{HttpMessage, HttpRequest};
+use leader::{Elector, Outcome};
+
+use super::relay::{self, Rest};
+use super::{Answer, impl_transform, refuse};
+use crate::error::{Error, ErrorKind};
+use crate::{ExclusiveLease, error_handler};
+
+/// The limit of [`Elector::key`]. Checking it here tells the client's mistakes from the app's.
+const MAX_KEY_BYTES: usize = 200;
+
+type Key = dyn Fn(&HttpRequest) -> Result<String, Error> + Send + Sync;
+
+/// Holds a lease for the length of each request, a streaming body included.
+///
+/// A request gets 409 if the lease is held, and 503 if the store fails. The handler can take the [`ExclusiveLease`].
+/// All of the elector's options apply, such as `wait`, `timeout` and `max_leaders`.
+///
+/// # Guarantees
+///
+/// - Once the lease is lost, neither the handler nor its body is polled again. The client gets a 503 or, after the
+///   head has been sent, a broken connection.
+/// - The release comes before the end of the response, so a client that has all of it finds the lease free.
+///
+/// # Caveats
+///
+/// - By default actix notices that a client has gone only when it writes. Until then the handler goes on, under the
+///   lease. A client that stops reading keeps the lease too, up to the elector's [`timeout`](Elector::timeout).
+/// - Work in `web::block` or a spawned task is not stopped.
+///
+/// ```
+/// use actix_web::{App, test, web};
+/// use leader_actix::Exclusive;
+///
+/// # #[actix_web::main] async fn main() -> Result<(), leader::Error> {
+/// let import = leader::ElectorFactory::in_memory().elector("import");
+/// let route = web::resource("/import/{tenant}").wrap(Exclusive::new(import.clone()).path_key("tenant"));
+/// let app = test::init_service(App::new().service(route.to(async || "imported"))).await;
+///
+/// let _held = import.key("acme").try_acquire().await?;
+/// assert_eq!(test::TestRequest::with_uri("/import/acme").send_request(&app).await.status(), 409);
+/// assert_eq!(test::TestRequest::with_uri("/import/other").send_request(&app).await.status(), 200);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Exclusive {
+    elector: Elector,
+    key: Option<Arc<Key>>,
+}
+
+impl_transform!(Exclusive);
+
+impl Exclusive {
+    /// Has every request compete through `elector`.
+    pub fn new(elector: Elector) -> Self {
+        Self { elector, key: None }
+    }
+
+    /// Takes one lease for each value of a path parameter, decoded as `web::Path<String>` does.
+    ///
+    /// Wrap the resource or scope whose pattern has the parameter, or one inside it. Keys compare as text: if `7` and
+    /// `07` are one tenant, parse them in [`key`](Self::key).
+    pub fn path_key(self, parameter: impl Into<String>) -> Self {
+        let parameter = parameter.into();
+        let key = move |request: &HttpRequest| {
+            // `get` would leave `%2B` and `%2F` encoded, and so give one value two leases.
+            let (path, values) = (request.match_info(), request.match_info().load::<Vec<String>>().unwrap_or_default());
+            path.iter().zip(values).find_map(|((name, _), value)| (name == parameter).then_some(value)).ok_or_else(|| {
+                Error::misconfigured(format!(
+                    "`Exclusive` sees no path parameter {parameter:?}; wrap the resource or scope whose pattern has it"
+                ))
+            })
+        };
+        Self { key: Some(Arc::new(key)), ..self }
+    }
+
+    /// Takes one lease for each key. The request gets a 400 for `None`, or unless the key has 1 to 200 bytes.
+    ///
+    /// ```
+    /// # let elector = leader::ElectorFactory::in_memory().elector("import");
+    /// let by_number = leader_actix::Exclusive::new(elector)
+    ///     .key(|request| request.match_info().get("tenant")?.parse::<u64>().ok());
+    /// ```
+    pub fn key<K: Display>(self, key: impl Fn(&HttpRequest) -> Option<K> + Send + Sync + 'static) -> Self {
+        let key = move |request: &HttpRequest| key(request).map(|key| key.to_string()).ok_or_else(invalid_key);
+        Self { key: Some(Arc::new(key)), ..self }
+    }
+
+    fn elector_for(&self, request: &HttpRequest) -> Result<Elector, Error> {
+        let Some(key) = &self.key else { return Ok(self.elector.clone()) };
+        match key(request)? {
+            // An empty key would mean the lease with no key.
+            key if (1..=MAX_KEY_BYTES).contains(&key.len()) => Ok(self.elector.clone().key(key)),
+            _ => Err(invalid_key()),
+        }
+    }
+
+    fn serve<S, B>(&self, request: ServiceRequest, inner: Rc<S>) -> Answer
+    where
+        S: Service<ServiceRequest, Response = ServiceResponse<B>, Error = actix_web::Error> + 'static,
+        B: MessageBody + 'static,
+    {
+        let elector = match self.elector_for(request.request()) {
+            Ok(elector) => elector,
+            Err(error) => return Box::pin(ready(Ok(refuse(request, error)))),
+        };
+        let handle = error_handler::handle_later(request.request());
+        relay::respond(async move |relay| {
+            let mut unserved = Some(request);
+            let outcome = elector.run(async |lease| {
+                let Some(request) = unserved.take() else { unreachable!("a body runs once") };
+                request.extensions_mut().insert(ExclusiveLease(lease));
+                let rest = relay.forward(inner.call(request)).await;
+                // Listeners and the history count a 5xx as a failed run.
+                if rest.status().is_server_error() { Err(rest) } else { Ok(rest) }
+            });
+            let error = match outcome.await {
+                Ok(Outcome::Elected { value: rest, .. } | Outcome::ActionFailed { error: rest, .. }) => return rest,
+                Ok(_) => Error::held(),
+                Err(error) if error.kind() == leader::ErrorKind::InvalidInput => {
+                    Error::misconfigured(format!("the elector of an `Exclusive` is not valid: {error}"))
+                }
+                Err(error) => error.into(),
+            };
+            match unserved {
+                Some(request) => Rest::Response(refuse(request, error)),
+                None => Rest::Failure(handle(error)),
+            }
+        })
+    }
+}
+
+fn invalid_key() -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("the key is missing, not valid, or over {MAX_KEY_BYTES} bytes long"))
+}
+
+impl fmt::Debug for Exclusive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exclusive").field("elector", &self.elector).finish_non_exhaustive()
+    }
+}
