@@ -1,7 +1,7 @@
 //! The changes that an operator can make.
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Admin;
 use super::audit::{AuditRecord, Edit, Effect};
@@ -10,7 +10,7 @@ use crate::scheduler::ExecutionId;
 
 /// A change to make with [`Admin::apply`]. With serde, the field `action` has the variant in `snake_case`, and a
 /// missing key is the empty one.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant explains its fields")]

@@ -25,6 +25,13 @@ impl Admin {
         self.page(self.execution_listing(filter, Some(unfinished), false)?, filter).await
     }
 
+    /// The executions that have had an attempt, latest tick first. It heeds the same filters.
+    pub async fn runs(&self, filter: &Filter) -> Result<Page<ExecutionRecord>, Error> {
+        // The first condition lets the index pass over whatever is enqueued for later.
+        let attempted = sql!(self.syntax(), "l.scheduled_at <= {instant} AND l.started_at IS NOT NULL");
+        self.page(self.execution_listing(filter, Some(attempted), true)?, filter).await
+    }
+
     /// One execution, with its payload as JSON text.
     pub async fn execution(&self, id: ExecutionId) -> Result<(ExecutionRecord, Option<String>), Error> {
         let (syntax, which) = (self.syntax(), self.is_execution(id));

@@ -21,7 +21,7 @@ named! {
         Viewer = "viewer",
         /// May also take any [action](super::Action).
         Operator = "operator",
-        /// May also manage users and the number of shards.
+        /// May also manage users.
         Admin = "admin",
     }
 }
@@ -151,8 +151,13 @@ impl Edit<'_> {
             UserChange::Remove => sql!(syntax, "DELETE FROM {users} WHERE {them}", them),
         };
         self.tx.execute(statement).await?;
+        // Enabling someone who is only locked out must not sign them out. Otherwise it ends a session that raced with
+        // the disabling.
+        let only_unlocks = matches!(change, UserChange::Enable) && before["disabled"] == false;
         if !matches!(change, UserChange::SetRole(_)) {
-            self.tx.execute(sql!(syntax, "DELETE FROM {sessions} WHERE {them}", them)).await?;
+            if !only_unlocks {
+                self.tx.execute(sql!(syntax, "DELETE FROM {sessions} WHERE {them}", them)).await?;
+            }
             self.tx.execute(sql!(syntax, "DELETE FROM {sign_ins} WHERE {them}", them)).await?;
         }
         Ok(Effect { target: format!("{name:?}"), before, after: state(self.tx.lock(select).await?)? })

@@ -51,6 +51,8 @@ async fn dead_executions_can_be_requeued(db: Database) {
         scheduler.client().enqueue(Task::new("x").key(key)).await.unwrap();
     }
     let id = until(&admin, 3, "dead").await[0].id;
+    scheduler.client().enqueue(Task::new("x").at(leader::Timestamp::now() + 600 * SECOND)).await.unwrap();
+    assert_eq!(admin.runs(&Filter::new()).await.unwrap().items, in_state(&admin, "dead").await, "one has yet to run");
 
     works.store(true, Ordering::SeqCst);
     apply(&admin, Action::Requeue { id }).await;

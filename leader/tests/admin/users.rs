@@ -40,7 +40,8 @@ async fn a_session_works_on_every_replica_until_it_is_ended(db: Database) {
 
     let session = sign_in(&here).await;
     change(&here, UserChange::SetRole(Role::Operator)).await;
-    assert_eq!(role(&session).await, Some(Role::Operator));
+    change(&here, UserChange::Enable).await;
+    assert_eq!(role(&session).await, Some(Role::Operator), "neither change ends a session");
     assert!(there.session(&session.csrf_token()).await.unwrap().is_none());
     here.sign_out(session.token()).await.unwrap();
     assert_eq!(role(&session).await, None);
