@@ -80,12 +80,12 @@ impl Elector {
     ///
     /// If the name or key is not valid, or the store fails.
     pub async fn candidates(&self) -> Result<Vec<Candidate>, Error> {
-        self.settings()?;
+        let lease = self.settings()?.lease;
         let candidates = |store: Arc<dyn LeaseStore>| {
             let id = self.id.clone();
             async move { store.candidates(&id).await }
         };
-        let mut candidates = self.keeper().ask("candidates", candidates).await?;
+        let mut candidates = self.keeper().ask_for_lease("candidates", lease, candidates).await?;
         candidates.sort_by(|a, b| a.node_id.cmp(&b.node_id));
         Ok(candidates)
     }
@@ -108,7 +108,8 @@ impl Standing {
         let mut candidates = elector.candidates().await?;
         // An outage, or the withdrawal of an earlier candidacy under this node id, has taken it off the ballot.
         if candidates.iter().all(|candidate| candidate.node_id != self.keeper.node.id()) {
-            self.keeper.ask("register", |store| register(store, self.registration.clone())).await?;
+            let register = |store| register(store, self.registration.clone());
+            self.keeper.ask_for_lease("register", self.registration.ttl, register).await?;
             candidates = elector.candidates().await?;
         }
         for _ in 0..seats {

@@ -154,12 +154,12 @@ impl Elector {
     ///
     /// If the name or key is not valid, or the store fails.
     pub async fn holders(&self) -> Result<Vec<Holder>, Error> {
-        self.settings()?;
+        let lease = self.settings()?.lease;
         let holders = |store: Arc<dyn crate::store::LeaseStore>| {
             let id = self.id.clone();
             async move { store.holders(&id).await }
         };
-        self.keeper().ask("holders", holders).await
+        self.keeper().ask_for_lease("holders", lease, holders).await
     }
 
     /// The slots below [`max_leaders`](Self::max_leaders) that nobody holds.

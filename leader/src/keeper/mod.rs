@@ -96,7 +96,15 @@ impl Keeper {
         T: Send + 'static,
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
-        let (runtime, limit, call) = (self.runtime.clone(), self.statement_timeout, call(Arc::clone(&self.store)));
+        self.call_within(self.statement_timeout, call(Arc::clone(&self.store))).await
+    }
+
+    async fn call_within<T: Send + 'static>(
+        &self,
+        limit: Duration,
+        call: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Result<T, Error> {
+        let runtime = self.runtime.clone();
         self.runtime.call(async move { runtime.deadline(limit, call).await }).await
     }
 
@@ -110,9 +118,23 @@ impl Keeper {
         T: Send + 'static,
         F: Future<Output = Result<T, Error>> + Send + 'static,
     {
+        self.ask_for_lease(operation, Duration::MAX, call).await
+    }
+
+    /// Like [`ask`](Self::ask), for a call that an election waits on: one that hangs must not outlast a failover.
+    pub(crate) async fn ask_for_lease<T, F>(
+        &self,
+        operation: &'static str,
+        lease: Duration,
+        call: impl Fn(Arc<dyn LeaseStore>) -> F,
+    ) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Error>> + Send + 'static,
+    {
         let mut failures = 0;
         loop {
-            match self.ask_once(&call).await {
+            match self.call_within(self.patience(lease), call(Arc::clone(&self.store))).await {
                 Ok(answer) => return Ok(answer),
                 Err(error) => self.runtime.sleep(self.pause_after(operation, &mut failures, error)?).await,
             }
@@ -145,7 +167,7 @@ impl Keeper {
         Ok(retry::jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
     }
 
-    /// How long to give an acquisition or release. The floor leaves time to open a connection.
+    /// How long to give a call about a lease. The floor leaves time to open a connection.
     fn patience(&self, lease: Duration) -> Duration {
         (lease / 3).max(Duration::from_millis(500)).min(self.statement_timeout)
     }

@@ -237,9 +237,7 @@ async fn fence_is_waiting(db: &Database) {
         Backend::Postgres => {
             "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
         }
-        _ => {
-            "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT COUNT(*) = 1%'"
-        }
+        _ => "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT COUNT(*) = 1%'",
     };
     eventually("the commit waits for a lock", async || !db.ints(waiting).await.is_empty()).await;
 }

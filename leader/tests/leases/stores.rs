@@ -1,6 +1,6 @@
 //! Custom stores and decorators, sound and faulty.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -21,6 +21,7 @@ pub(crate) struct Probe {
     acquisitions: Mutex<Vec<Vec<Acquire>>>,
     renewals: AtomicUsize,
     fault: Mutex<Option<Fault>>,
+    next_read_hangs: AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +42,12 @@ impl Probe {
 
     fn fail_once(&self, fault: Fault) {
         *self.fault.lock().unwrap() = Some(fault);
+    }
+
+    async fn read(&self) {
+        if self.next_read_hangs.swap(false, Ordering::SeqCst) {
+            std::future::pending::<()>().await;
+        }
     }
 
     async fn spoil<T>(&self, call: impl Future<Output = Result<Vec<T>, Error>>) -> Result<Vec<T>, Error> {
@@ -78,6 +85,7 @@ impl LeaseStore for Probed {
     }
 
     async fn holders(&self, id: &LeaseId) -> Result<Vec<Holder>, Error> {
+        self.probe.read().await;
         self.store.holders(id).await
     }
 
@@ -86,6 +94,7 @@ impl LeaseStore for Probed {
     }
 
     async fn candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
+        self.probe.read().await;
         self.store.candidates(id).await
     }
 
@@ -194,4 +203,18 @@ async fn each_in_memory_sqlite_url_is_a_database_of_its_own() {
     // The database outlives the connections that work on it.
     a.factory().store().close().await;
     assert_kept_for(LEASE, guard.lease(), &a).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_hangs_holds_up_an_election_for_less_than_its_lease() {
+    let ((builder, probe), lease) = (decorated(ElectorFactory::builder()), Duration::from_secs(2));
+    let group = builder.in_memory().unwrap().elector("job").lease(lease).max_leaders(2);
+    let _first = win(&group).await;
+
+    probe.next_read_hangs.store(true, Ordering::SeqCst);
+    let second = tokio::time::timeout(lease, win(&group)).await.unwrap();
+    assert_eq!(second.lease().slot(), 1);
+
+    probe.next_read_hangs.store(true, Ordering::SeqCst);
+    assert_eq!(tokio::time::timeout(lease, group.candidates()).await.unwrap().unwrap(), []);
 }
