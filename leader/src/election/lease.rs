@@ -108,6 +108,9 @@ impl Lease {
 
     /// Makes the lease last for at least `lease` from now. It never shortens one.
     ///
+    /// If another session has the row locked, the lease may fall short of that by the time that this call takes.
+    /// [`is_held`](Self::is_held) goes by what the store really gave.
+    ///
     /// # Errors
     ///
     /// [`LeaseLost`](ErrorKind::LeaseLost) if it is no longer held, [`InvalidInput`](ErrorKind::InvalidInput) unless
