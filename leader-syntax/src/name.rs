@@ -68,6 +68,32 @@ mod tests {
     }
 
     #[test]
+    fn any_text_is_taken_whole_or_refused_in_one_short_line() {
+        let (plain, spaces, controls) = (["a", "é", "请", "🙂", "/", "'"], [" ", "\u{3000}"], ["\0", "\n", "\u{9f}"]);
+        let (mut rng, mut accepted) = (fastrand::Rng::with_seed(3), 0);
+        for _ in 0..5000 {
+            let piece = |rng: &mut fastrand::Rng| match rng.u32(..100) {
+                0 => rng.choice(controls).unwrap(),
+                1..15 => rng.choice(spaces).unwrap(),
+                _ => rng.choice(plain).unwrap(),
+            };
+            let pieces: Vec<_> = (0..rng.usize(..130)).map(|_| piece(&mut rng)).collect();
+            let text = pieces.concat();
+            let has_plain_ends =
+                [pieces.first(), pieces.last()].iter().all(|end| end.is_some_and(|end| plain.contains(end)));
+            let is_name = has_plain_ends && text.len() <= 200 && !pieces.iter().any(|piece| controls.contains(piece));
+
+            let (name, key) = (check_name("name", &text), check_key(&text));
+            assert_eq!((name.is_ok(), key.is_ok()), (is_name, text.len() <= 200), "{text:?}");
+            for message in [name, key].into_iter().filter_map(Result::err).map(|invalid| invalid.to_string()) {
+                assert!(message.len() < 250 && !message.contains(char::is_control), "{message}");
+            }
+            accepted += u32::from(is_name);
+        }
+        assert!((1000..4000).contains(&accepted), "{accepted}");
+    }
+
+    #[test]
     fn a_key_is_limited_only_in_length() {
         for key in ["", " \0\n", &"x".repeat(200)] {
             check_key(key).unwrap();
