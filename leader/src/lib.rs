@@ -64,6 +64,8 @@ pub mod macro_support;
 mod runtime;
 #[cfg(feature = "scheduler")]
 pub mod scheduler;
+#[cfg(test)]
+mod simulator;
 pub mod store;
 pub mod testing;
 mod time;

@@ -1,6 +1,6 @@
 //! Renews every held lease in time, and notices the ones that run out.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub(super) struct Renewer {
 #[derive(Default)]
 struct Timers {
     /// Each hold, with its entry in `queue` unless its renewal is under way.
-    holds: HashMap<HolderId, (Arc<Hold>, Moment)>,
+    holds: BTreeMap<HolderId, (Arc<Hold>, Moment)>,
     queue: BTreeSet<(Moment, HolderId)>,
     wake_at: Moment,
     /// Whether a loop runs at each [`Place`].

@@ -31,10 +31,16 @@ pub(crate) enum Clock {
     System,
     /// One runtime's clock, paused or not, from whichever thread it is read.
     Tokio { runtime: Option<Handle>, origin: Instant },
+    #[cfg(test)]
+    Simulated(crate::simulator::Machine),
 }
 
 impl Clock {
     pub(crate) fn tokio() -> Self {
+        #[cfg(test)]
+        if let Some(machine) = crate::simulator::Machine::current() {
+            return Self::Simulated(machine);
+        }
         Self::Tokio { runtime: Handle::try_current().ok(), origin: Instant::now() }
     }
 
@@ -45,6 +51,8 @@ impl Clock {
                 let _context = runtime.as_ref().map(Handle::enter);
                 origin.elapsed()
             }
+            #[cfg(test)]
+            Self::Simulated(machine) => machine.clock(),
         })
     }
 }

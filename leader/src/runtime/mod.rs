@@ -51,6 +51,10 @@ impl Runtime {
     }
 
     pub(crate) fn is_dedicated(&self) -> bool {
+        #[cfg(test)]
+        if let Clock::Simulated(machine) = self.clock {
+            return machine.has_keeper_thread();
+        }
         self.thread.is_some()
     }
 
@@ -73,8 +77,12 @@ impl Runtime {
     /// Starts a task. It may take its first step before this returns, so hold no lock that it needs.
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         let mut task = Box::pin(task);
-        if self.thread.is_none() && task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
+        if !self.is_dedicated() && task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready() {
             return;
+        }
+        #[cfg(test)]
+        if let Clock::Simulated(machine) = self.clock {
+            return machine.spawn_keeper(task);
         }
         if let Some(handle) = self.handle() {
             handle.spawn(task);
@@ -93,6 +101,10 @@ impl Runtime {
     }
 
     pub(crate) async fn sleep(&self, duration: Duration) {
+        #[cfg(test)]
+        if let Clock::Simulated(machine) = self.clock {
+            return machine.sleep(duration).await;
+        }
         let timer = self.handle().map(|handle| {
             let _context = handle.enter();
             tokio::time::sleep(duration)
