@@ -1,13 +1,15 @@
 //! The commands, and the reading of their arguments.
 
+mod chaos;
 mod fleet;
 mod install;
 mod interrupt;
 mod servers;
 mod test;
 
+use std::env;
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use anyhow::bail;
 
@@ -19,6 +21,9 @@ Usage:
       Start throwaway PostgreSQL and MariaDB servers, run every test, and stop them.
   cargo xtask servers [--mysql]
       Start the same servers, print `export` lines for `cargo test`, and run until interrupted.
+  cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [postgres] [mysql] [sqlite]]
+      Run replicas on throwaway databases through random faults, and check what they did.
+      The default is 100 faults on each database, side by side.
 
 Options:
   --mysql  Use MySQL in place of MariaDB: the one under $LEADER_MYSQL_HOME, or else
@@ -34,15 +39,27 @@ pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> anyhow::Resu
                 println!("{USAGE}");
                 return Ok(ExitCode::SUCCESS);
             }
-            name @ ("test" | "servers") if command.is_none() => command = Some(name.to_owned()),
+            name @ ("test" | "servers" | "chaos") if command.is_none() => command = Some(name.to_owned()),
             other => bail!("unexpected argument `{other}`\n\n{USAGE}"),
         }
     }
     let extra: Vec<_> = arguments.collect();
     match command.as_deref() {
         Some("test") => test::run(flavour, &extra),
+        Some("chaos") => chaos::run(flavour, &extra),
         Some(_) if extra.is_empty() => servers::run(flavour),
-        Some(_) => bail!("only `test` takes arguments after `--`\n\n{USAGE}"),
+        Some(_) => bail!("`servers` takes no arguments after `--`\n\n{USAGE}"),
         None => bail!("no command given\n\n{USAGE}"),
     }
+}
+
+fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` set these to describe xtask. Build scripts that watch them would rebuild after a plain `cargo`.
+    for (name, _) in env::vars_os() {
+        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+            command.env_remove(name);
+        }
+    }
+    command
 }

@@ -42,7 +42,7 @@ pub(super) fn run(flavour: Flavour, extra: &[OsString]) -> anyhow::Result<ExitCo
 }
 
 fn cargo_test(extra: &[OsString]) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut command = super::cargo();
     command.args(["test", "--all-features", "--no-fail-fast"]);
     if !selects_packages(extra) {
         command.arg("--workspace");
@@ -52,12 +52,6 @@ fn cargo_test(extra: &[OsString]) -> Command {
     if env::var_os("RUST_TEST_THREADS").is_none() {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
         command.env("RUST_TEST_THREADS", cores.max(MIN_THREADS).to_string());
-    }
-    // `cargo run` set these to describe xtask. Build scripts that watch them would rebuild after a plain `cargo test`.
-    for (name, _) in env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
-            command.env_remove(name);
-        }
     }
     command
 }

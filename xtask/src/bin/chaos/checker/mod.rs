@@ -1,0 +1,53 @@
+//! Judges a run by its journal. It uses nothing of the library or the driver.
+
+mod journal;
+mod progress;
+mod report;
+mod safety;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use self::journal::Journal;
+pub(crate) use self::report::Report;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Flaw {
+    OverlappingHolders,
+    OverfullGroup,
+    TokenDidNotRise,
+    StaleWrite,
+    /// A commit's answer disagrees with the ledger.
+    WrongAnswer,
+    TickNotRecordedOnce,
+    TickNotBookedOnce,
+    FiredEarly,
+    FiredInOutage,
+    ReplicaBroke,
+    NotDrained,
+    /// Too little happened for the other checks to mean anything.
+    Idle,
+}
+
+#[derive(Default)]
+struct Findings(BTreeMap<Flaw, Vec<String>>);
+
+impl Findings {
+    fn require(&mut self, holds: bool, flaw: Flaw, detail: impl FnOnce() -> String) {
+        if !holds {
+            self.0.entry(flaw).or_default().push(detail());
+        }
+    }
+}
+
+pub(crate) fn check(journal: &str) -> anyhow::Result<Report<'_>> {
+    let (journal, mut findings) = (Journal::parse(journal)?, Findings::default());
+    for check in [safety::holders, safety::writes, safety::ticks, safety::timing, progress::drained, progress::busy] {
+        check(&journal, &mut findings);
+    }
+    for breakdown in &journal.breakdowns {
+        findings.require(false, Flaw::ReplicaBroke, || (*breakdown).to_owned());
+    }
+    Ok(Report { journal, findings })
+}

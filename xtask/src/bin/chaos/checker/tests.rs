@@ -1,0 +1,73 @@
+use super::{Flaw, check};
+
+/// A small run with nothing wrong. Its database's clock is the monotonic one, and ticks are a second apart.
+const SOUND: &str = "\
+began 0 0
+fault kill 0 100 200
+outage 1500000 2500000
+healed 2600000
+step single 0 1 a 100
+step single 0 1 a 200
+step single 0 2 b 2700000
+step campaign 0 1 a 2700000
+step group 0 1 a 2700000
+step group 1 1 b 2700000
+write single 0 1 0
+refused single 0 1 1
+saw single 0 2 1
+accepted single 0 2 0
+write single 0 2 0
+accepted campaign 0 1 0
+write campaign 0 1 0
+accepted group 0 1 0
+write group 0 1 0
+accepted group 1 1 0
+write group 1 1 0
+job queueing 0 4000000
+execution queueing 1000000 2000000 skipped 0
+execution queueing 3000000 3000000 done 0
+attempt queueing 3000000 3000100
+booking queueing 3000000
+job skipping 2000000 4000000
+execution skipping 3000000 3000000 done 0
+attempt skipping 3000000 3000100
+booking skipping 3000000";
+
+fn flaws(journal: &str) -> Vec<Flaw> {
+    check(journal).unwrap().findings.0.into_keys().collect()
+}
+
+#[test]
+fn one_wrong_line_fails_a_sound_run() {
+    assert_eq!(flaws(SOUND), []);
+    for (line, flaw) in [
+        ("step single 0 1 a 2700001", Flaw::OverlappingHolders),
+        ("step group 2 1 c 300", Flaw::OverfullGroup),
+        ("step single 0 1 c 2800000", Flaw::TokenDidNotRise),
+        ("write single 0 1 2", Flaw::StaleWrite),
+        ("accepted single 0 2 1", Flaw::WrongAnswer),
+        ("refused single 0 2 0", Flaw::WrongAnswer),
+        ("execution queueing 2000000 2000000 skipped 0", Flaw::TickNotRecordedOnce),
+        ("job queueing 0 5000000", Flaw::TickNotRecordedOnce),
+        ("booking queueing 3000000", Flaw::TickNotBookedOnce),
+        ("booking queueing 1000000", Flaw::TickNotBookedOnce),
+        ("attempt queueing 3000000 2900000", Flaw::FiredEarly),
+        ("attempt queueing 2000000 2000100", Flaw::FiredInOutage),
+        ("broke a panic", Flaw::ReplicaBroke),
+        ("healed 2800000", Flaw::NotDrained),
+        ("fault skew 0 100 200", Flaw::Idle),
+    ] {
+        assert_eq!(flaws(&format!("{SOUND}\n{line}")), [flaw], "{line}");
+    }
+}
+
+#[test]
+fn a_lost_booking_or_an_unfinished_execution_fails() {
+    assert!(flaws(&SOUND.replace("booking queueing 3000000\n", "")).contains(&Flaw::TickNotBookedOnce));
+    assert_eq!(flaws(&SOUND.replace("skipped", "claimed")), [Flaw::NotDrained]);
+}
+
+#[test]
+fn an_idle_run_fails() {
+    assert_eq!(flaws("began 0 0\nfault kill 0 1 2\nhealed 3"), [Flaw::NotDrained, Flaw::Idle]);
+}

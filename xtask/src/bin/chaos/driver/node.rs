@@ -1,0 +1,117 @@
+//! A replica's successive processes, and its network.
+
+use std::env;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use xtask::kit::{Process, Proxy, command_with_skewed_clock};
+
+use super::plan::{Fault, NetworkFault, ProcessFault};
+use crate::replica::Setup;
+use crate::workload::STEP;
+
+pub(super) struct Node {
+    setup: Setup,
+    process: Process,
+    /// What its earlier processes logged.
+    log: Vec<String>,
+}
+
+impl Node {
+    pub(super) fn start(setup: Setup) -> Result<Self> {
+        Ok(Self { process: spawn(&setup, None)?, setup, log: Vec::new() })
+    }
+
+    pub(super) fn suffer(&mut self, kind: ProcessFault, fault: &Fault) -> Result<()> {
+        match kind {
+            ProcessFault::Kill => {
+                self.process.kill();
+                sleep(fault.length);
+                self.reap();
+                self.replace(None)
+            }
+            ProcessFault::Freeze => {
+                self.process.freeze();
+                sleep(fault.length);
+                self.process.thaw();
+                Ok(())
+            }
+            ProcessFault::Skew => self.restart(Some(fault.skew_seconds)),
+        }
+    }
+
+    pub(super) fn restart(&mut self, skew_seconds: Option<i64>) -> Result<()> {
+        self.stop();
+        self.replace(skew_seconds)
+    }
+
+    /// Shuts the process down gracefully.
+    pub(super) fn stop(&mut self) {
+        self.process.terminate();
+        self.reap();
+    }
+
+    /// Tells whether the process has joined the others in time.
+    pub(super) fn wait_until_ready(&self, patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
+        while !self.process.lines().iter().any(|line| line.text == "ready") {
+            if Instant::now() > deadline {
+                return false;
+            }
+            sleep(STEP);
+        }
+        true
+    }
+
+    pub(super) fn log(&self) -> impl Iterator<Item = String> {
+        self.log.iter().cloned().chain(self.process.lines().into_iter().map(|line| line.text))
+    }
+
+    fn reap(&mut self) {
+        let status = self.process.wait();
+        if status.code().is_some_and(|code| code != 0) {
+            self.log.push(format!("broke node {} ended with {status}", self.setup.node));
+        }
+    }
+
+    fn replace(&mut self, skew_seconds: Option<i64>) -> Result<()> {
+        let ended = std::mem::replace(&mut self.process, spawn(&self.setup, skew_seconds)?);
+        self.log.extend(ended.lines().into_iter().map(|line| line.text));
+        Ok(())
+    }
+}
+
+fn spawn(setup: &Setup, skew_seconds: Option<i64>) -> Result<Process> {
+    let program = env::current_exe()?;
+    let mut command = match skew_seconds {
+        Some(seconds) => command_with_skewed_clock(program, seconds).context("skewing a clock needs `faketime`")?,
+        None => Command::new(program),
+    };
+    Ok(Process::spawn(command.envs(setup.to_env()).stdin(Stdio::piped())))
+}
+
+/// The two ways from a node to the database.
+pub(super) struct Network {
+    pub(super) leases: Proxy,
+    pub(super) ledger: Proxy,
+}
+
+impl Network {
+    pub(super) fn suffer(&self, kind: NetworkFault, fault: &Fault) {
+        let both = [&self.leases, &self.ledger];
+        match kind {
+            NetworkFault::Reset => return both.into_iter().for_each(Proxy::reset_open_connections),
+            NetworkFault::LoseReply => {
+                self.leases.lose_reply_to("UPDATE");
+                return self.ledger.lose_reply_to("COMMIT");
+            }
+            NetworkFault::Delay => both.into_iter().for_each(|proxy| proxy.delay(fault.length / 4)),
+            NetworkFault::DelayLedger => self.ledger.delay(fault.length / 4),
+            NetworkFault::Swallow => both.into_iter().for_each(Proxy::swallow),
+        }
+        sleep(fault.length);
+        both.into_iter().for_each(Proxy::pass);
+    }
+}

@@ -1,0 +1,112 @@
+//! The faults of a run, drawn from its seed.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use xtask::Backend;
+
+use crate::workload::LEASE;
+
+pub(super) const NODES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Process(ProcessFault),
+    Network(NetworkFault),
+    Database(DatabaseFault),
+    RollingRestart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ProcessFault {
+    Kill,
+    Freeze,
+    /// A restart with the wall clock wrong, which it stays until the next.
+    Skew,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum NetworkFault {
+    Reset,
+    Delay,
+    /// Delays only the application's connections, so that a commit can arrive after its lease has passed on.
+    DelayLedger,
+    Swallow,
+    LoseReply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum DatabaseFault {
+    KillConnections,
+    Crash,
+    ReadOnly,
+}
+
+/// Each kind, with its name and its share of the faults.
+const KINDS: [(Kind, &str, usize); 12] = [
+    (Kind::Process(ProcessFault::Kill), "kill", 7),
+    (Kind::Process(ProcessFault::Freeze), "freeze", 10),
+    (Kind::Process(ProcessFault::Skew), "skew", 2),
+    (Kind::Network(NetworkFault::Reset), "reset", 4),
+    (Kind::Network(NetworkFault::Delay), "delay", 4),
+    (Kind::Network(NetworkFault::DelayLedger), "delay-ledger", 6),
+    (Kind::Network(NetworkFault::Swallow), "swallow", 6),
+    (Kind::Network(NetworkFault::LoseReply), "lose-reply", 4),
+    (Kind::Database(DatabaseFault::KillConnections), "kill-connections", 2),
+    (Kind::Database(DatabaseFault::Crash), "database-crash", 1),
+    (Kind::Database(DatabaseFault::ReadOnly), "read-only", 1),
+    (Kind::RollingRestart, "rolling-restart", 1),
+];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fault {
+    pub(super) kind: Kind,
+    pub(super) name: &'static str,
+    pub(super) node: usize,
+    pub(super) length: Duration,
+    pub(super) skew_seconds: i64,
+    /// The time until the next fault, which is mostly less than this one's length.
+    pub(super) pause: Duration,
+}
+
+impl Kind {
+    /// SQLite has no network and no server, and its clock is the replica's own.
+    fn applies_to(self, backend: Backend) -> bool {
+        backend != Backend::Sqlite
+            || matches!(
+                self,
+                Self::Process(ProcessFault::Kill | ProcessFault::Freeze)
+                    | Self::Database(DatabaseFault::ReadOnly)
+                    | Self::RollingRestart
+            )
+    }
+}
+
+impl Fault {
+    /// Faults in one lane take turns, so that the end of one doesn't heal another. Those in different lanes overlap.
+    pub(super) fn lane(&self) -> (u8, usize) {
+        match self.kind {
+            Kind::Process(_) => (0, self.node),
+            Kind::Network(_) => (1, self.node),
+            Kind::Database(_) => (2, 0),
+            Kind::RollingRestart => (3, 0),
+        }
+    }
+}
+
+/// Starts with one fault of each kind, so that a short run has them all.
+pub(super) fn draw(backend: Backend, count: usize, seed: u64) -> Vec<Fault> {
+    let mut random = Rng::with_seed(seed);
+    let mut kinds: Vec<_> = KINDS.into_iter().filter(|(kind, ..)| kind.applies_to(backend)).collect();
+    random.shuffle(&mut kinds);
+    let weighted: Vec<_> = kinds.iter().flat_map(|&entry| std::iter::repeat_n(entry, entry.2)).collect();
+    let mut node = 0;
+    let fault = |index| {
+        let (kind, name, _) = kinds.get(index).copied().unwrap_or_else(|| weighted[random.usize(..weighted.len())]);
+        node = (node + random.usize(1..NODES)) % NODES;
+        let skew_seconds = random.i64(5..3_600) * if random.bool() { 1 } else { -1 };
+        let (length, pause) = (LEASE * random.u32(10..180) / 100, LEASE * random.u32(10..90) / 100);
+        Fault { kind, name, node, length, skew_seconds, pause }
+    };
+    (0..count).map(fault).collect()
+}

@@ -1,0 +1,154 @@
+//! One replica: it competes for every lease, runs the jobs, and logs what it does.
+
+mod ledger;
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{io, panic, process, thread};
+
+use anyhow::{Result, ensure};
+use leader::scheduler::{Execution, Job, Misfire, Overlap, Scheduler, State};
+use leader::{Elector, ElectorFactory, ErrorKind, Lease, Options};
+use tokio::time::sleep;
+
+use self::ledger::Ledger;
+use crate::workload::{
+    CAMPAIGN, GROUP, GROUP_SIZE, LEASE, PERIOD, QUEUEING_JOB, SINGLE, SKIPPING_JOB, STEP, now, wall_offset,
+};
+
+/// What a replica is told. It goes through the environment, where other users can't read a password.
+pub(crate) struct Setup {
+    pub(crate) node: String,
+    pub(crate) leases_url: String,
+    pub(crate) ledger_url: String,
+}
+
+impl Setup {
+    const VARIABLES: [&str; 3] = ["LEADER_CHAOS_NODE", "LEADER_CHAOS_LEASES_URL", "LEADER_CHAOS_LEDGER_URL"];
+
+    pub(crate) fn from_env() -> Option<Self> {
+        let [node, leases_url, ledger_url] = Self::VARIABLES.map(xtask::variable);
+        Some(Self { node: node?, leases_url: leases_url?, ledger_url: ledger_url? })
+    }
+
+    pub(crate) fn to_env(&self) -> impl Iterator<Item = (&str, &String)> {
+        Self::VARIABLES.into_iter().zip([&self.node, &self.leases_url, &self.ledger_url])
+    }
+}
+
+#[derive(Clone)]
+struct Replica {
+    node: String,
+    ledger: Ledger,
+}
+
+/// Works until `stop` is set, and then shuts down gracefully.
+pub(crate) fn run(setup: &Setup, stop: &AtomicBool) -> Result<()> {
+    panic::set_hook(Box::new(|panic| println!("broke {}", panic.to_string().replace('\n', " "))));
+    // The input ends with the driver, however that ends.
+    thread::spawn(|| {
+        io::stdin().lines().for_each(drop);
+        process::exit(1)
+    });
+    println!("clock {}", wall_offset());
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(setup, stop))
+}
+
+async fn serve(setup: &Setup, stop: &AtomicBool) -> Result<()> {
+    let replica = Replica { node: setup.node.clone(), ledger: Ledger::new(&setup.ledger_url) };
+    let (factory, _scheduler) = loop {
+        match Box::pin(start(setup, &replica)).await {
+            Ok(started) => break started,
+            Err(_) if stop.load(Ordering::Relaxed) => return Ok(()),
+            Err(_) => sleep(STEP * 4).await,
+        }
+    };
+    println!("ready");
+
+    tokio::spawn(replica.clone().take_turns(factory.elector(SINGLE).wait(LEASE)));
+    tokio::spawn(replica.clone().take_turns(factory.elector(GROUP).max_leaders(GROUP_SIZE)));
+    let campaign = factory.elector(CAMPAIGN).campaign()?;
+    tokio::spawn(async move { campaign.run(|lease| replica.lead(lease, u32::MAX)).await });
+    while !stop.load(Ordering::Relaxed) {
+        sleep(STEP * 2).await;
+    }
+    factory.shutdown().await;
+    Ok(())
+}
+
+async fn start(setup: &Setup, replica: &Replica) -> Result<(ElectorFactory, Scheduler)> {
+    // A restarted process has the node id of its former self, which must not give it that one's leases.
+    let builder = ElectorFactory::builder().node_id(&setup.node).defaults(Options::new().lease(LEASE));
+    let builder = builder.pool_size(3).statement_timeout(LEASE * 2).drain_timeout(LEASE / 3);
+    let factory = builder.connect(&setup.leases_url).await?;
+    let job = |name| Job::new(name, attempt).every(PERIOD).retries(1_000).backoff(STEP, STEP * 4);
+    let jobs = [
+        job(QUEUEING_JOB).misfire(Misfire::CatchUp).overlap(Overlap::Queue).backlog(5),
+        job(SKIPPING_JOB).misfire(Misfire::Skip),
+    ];
+    let scheduler = Scheduler::builder(&factory).shards(4).shard_lease(LEASE).misfire_grace(LEASE * 2);
+    let scheduler = scheduler.state(replica.clone()).jobs(jobs).start().await?;
+    Ok((factory, scheduler))
+}
+
+/// Fails now and then, both before its work is committed and after.
+async fn attempt(State(replica): State<Replica>, execution: Execution, lease: Lease) -> Result<()> {
+    println!("attempt {} {} {}", execution.name(), execution.scheduled_at().as_microsecond(), now());
+    replica.step(&lease).await;
+    ensure!(fastrand::u8(..10) > 0, "failed before the commit");
+    replica.ledger.book(&execution).await?;
+    for _ in 0..3 {
+        replica.step(&lease).await;
+    }
+    ensure!(fastrand::u8(..10) > 0, "failed after the commit");
+    Ok(())
+}
+
+impl Replica {
+    async fn take_turns(self, elector: Elector) {
+        loop {
+            // Errors are what the faults are for. The checker sees to it that the work goes on.
+            drop(elector.run(|lease| self.lead(lease, fastrand::u32(10..50))).await);
+            sleep(STEP * fastrand::u32(4..20)).await;
+        }
+    }
+
+    async fn lead(&self, lease: Lease, steps: u32) -> Result<(), Infallible> {
+        // The library can't stop a spawned task, so only the fence stands between these writes and the next holder.
+        tokio::spawn(keep_writing(self.ledger.clone(), lease.clone()));
+        for _ in 0..steps {
+            self.step(&lease).await;
+        }
+        Ok(())
+    }
+
+    /// Logs an instant at which the library let this body run.
+    ///
+    /// A process can be frozen between the library's check and a reading of the clock. So the clock is read first, and
+    /// the reading is logged only if the body is polled again after it.
+    async fn step(&self, lease: &Lease) {
+        let at = now();
+        tokio::task::yield_now().await;
+        println!("step {} {} {at}", term(lease), self.node);
+        sleep(STEP).await;
+    }
+}
+
+/// Logs how many writes of earlier holders there are, which must never change again, and then adds its own.
+async fn keep_writing(ledger: Ledger, lease: Lease) {
+    if let Ok(count) = ledger.earlier_writes(&lease).await {
+        println!("saw {} {count}", term(&lease));
+    }
+    for n in (0..).take_while(|_| lease.is_held()) {
+        match ledger.write(&lease, n).await {
+            Ok(Ok(())) => println!("accepted {} {n}", term(&lease)),
+            Ok(Err(error)) if error.kind() == ErrorKind::LeaseLost => println!("refused {} {n}", term(&lease)),
+            _ => {}
+        }
+        sleep(STEP * 4).await;
+    }
+}
+
+fn term(lease: &Lease) -> String {
+    format!("{} {} {}", lease.name(), lease.slot(), lease.token())
+}

@@ -1,0 +1,37 @@
+//! What the replicas run, and the clock that every process logs by.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use rustix::time::{ClockId, clock_gettime};
+
+/// Short, so that about half of the faults outlast it.
+pub(crate) const LEASE: Duration = Duration::from_millis(1_500);
+/// The pause between a holder's steps.
+pub(crate) const STEP: Duration = Duration::from_millis(50);
+/// The time between a job's ticks.
+pub(crate) const PERIOD: Duration = Duration::from_secs(1);
+
+pub(crate) const SINGLE: &str = "single";
+pub(crate) const GROUP: &str = "group";
+pub(crate) const GROUP_SIZE: u32 = 2;
+pub(crate) const CAMPAIGN: &str = "campaign";
+/// A job that runs late and overlapping ticks, up to a small backlog.
+pub(crate) const QUEUEING_JOB: &str = "queueing";
+/// A job that skips them.
+pub(crate) const SKIPPING_JOB: &str = "skipping";
+
+/// Microseconds on the machine's monotonic clock, which all processes share and no skew touches.
+pub(crate) fn now() -> i64 {
+    micros(Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default())
+}
+
+/// How far this process's wall clock is ahead of [`now`].
+pub(crate) fn wall_offset() -> i64 {
+    // A pause between the two readings only lowers the result.
+    let read = |_| micros(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()) - now();
+    (0..5).map(read).max().unwrap_or_default()
+}
+
+pub(crate) fn micros(duration: Duration) -> i64 {
+    duration.as_micros().try_into().unwrap_or(i64::MAX)
+}
