@@ -2,6 +2,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use super::network::{Fault, Network};
 use crate::kit::{lock, wait};
@@ -44,6 +45,7 @@ enum Speaker {
 
 enum Verdict {
     Forward,
+    ForwardAfter(Duration),
     Discard,
     Close,
 }
@@ -93,9 +95,12 @@ impl Link {
                 let mut network = lock(network);
                 lock(&self.state).judge(speaker, bytes, &mut network)
             };
+            if let Verdict::ForwardAfter(time) = verdict {
+                thread::sleep(time);
+            }
             match verdict {
-                Verdict::Forward if to.write_all(bytes).is_err() => break,
-                Verdict::Forward | Verdict::Discard => {}
+                Verdict::Forward | Verdict::ForwardAfter(_) if to.write_all(bytes).is_err() => break,
+                Verdict::Forward | Verdict::ForwardAfter(_) | Verdict::Discard => {}
                 Verdict::Close => return self.close(),
             }
         }
@@ -132,6 +137,7 @@ impl State {
         self.request.extend_from_slice(bytes);
         match network.take_fault(&self.request) {
             Some(Fault::LoseRequest) => return Verdict::Close,
+            Some(Fault::Hold(time)) => return Verdict::ForwardAfter(time),
             Some(Fault::LoseReply) => self.health = Health::LosingReply,
             Some(Fault::Hang) => self.health = Health::Hung,
             None => {}

@@ -106,6 +106,11 @@ impl Proxy {
         lock(&self.network).arm(needle, Fault::Hang);
     }
 
+    /// Once: the next request with this needle reaches the server late, even if its sender has given up by then.
+    pub fn hold_request(&self, needle: &str, time: Duration) {
+        lock(&self.network).arm(needle, Fault::Hold(time));
+    }
+
     /// How many one-off faults have not met their needle yet. A test should see this reach zero.
     pub fn faults_pending(&self) -> usize {
         lock(&self.network).faults_pending()

@@ -20,6 +20,7 @@ pub(super) enum Fault {
     LoseRequest,
     LoseReply,
     Hang,
+    Hold(Duration),
 }
 
 impl Network {

@@ -2,6 +2,7 @@
 
 mod node;
 mod plan;
+mod scram;
 mod site;
 
 use std::collections::HashMap;

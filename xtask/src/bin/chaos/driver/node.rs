@@ -10,7 +10,7 @@ use xtask::kit::{Process, Proxy, command_with_skewed_clock};
 
 use super::plan::{Fault, NetworkFault, ProcessFault};
 use crate::replica::Setup;
-use crate::workload::STEP;
+use crate::workload::{LEASE, STEP};
 
 pub(super) struct Node {
     setup: Setup,
@@ -108,7 +108,11 @@ impl Network {
                 return self.ledger.lose_reply_to("COMMIT");
             }
             NetworkFault::Delay => both.into_iter().for_each(|proxy| proxy.delay(fault.length / 4)),
-            NetworkFault::DelayLedger => self.ledger.delay(fault.length / 4),
+            NetworkFault::HoldRequest => {
+                // Of what a replica sends, only a firing names this column.
+                self.leases.hold_request("last_tick", LEASE * 2 + fault.length);
+                return self.ledger.hold_request("COMMIT", LEASE + fault.length);
+            }
             NetworkFault::Swallow => both.into_iter().for_each(Proxy::swallow),
         }
         sleep(fault.length);

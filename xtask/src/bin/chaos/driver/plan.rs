@@ -29,8 +29,8 @@ pub(super) enum ProcessFault {
 pub(super) enum NetworkFault {
     Reset,
     Delay,
-    /// Delays only the application's connections, so that a commit can arrive after its lease has passed on.
-    DelayLedger,
+    /// Holds back a commit and a firing, until the lease may have passed on and the cursor moved.
+    HoldRequest,
     Swallow,
     LoseReply,
 }
@@ -49,7 +49,7 @@ const KINDS: [(Kind, &str, usize); 12] = [
     (Kind::Process(ProcessFault::Skew), "skew", 2),
     (Kind::Network(NetworkFault::Reset), "reset", 4),
     (Kind::Network(NetworkFault::Delay), "delay", 4),
-    (Kind::Network(NetworkFault::DelayLedger), "delay-ledger", 6),
+    (Kind::Network(NetworkFault::HoldRequest), "hold-request", 6),
     (Kind::Network(NetworkFault::Swallow), "swallow", 6),
     (Kind::Network(NetworkFault::LoseReply), "lose-reply", 4),
     (Kind::Database(DatabaseFault::KillConnections), "kill-connections", 2),

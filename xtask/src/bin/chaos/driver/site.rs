@@ -53,7 +53,11 @@ impl Site {
                 database.execute(&format!("GRANT ALL ON {}.* TO {}", database.name(), user.name)).await;
                 login = user.url;
             }
-            anyhow::Ok((database, login.parse()?))
+            let login: Url = login.parse()?;
+            if backend == Backend::Postgres {
+                super::scram::hash_once(&mut database.session().await, login.password().unwrap_or_default()).await;
+            }
+            anyhow::Ok((database, login))
         })?;
         Ok(Self { database, login, server, runtime })
     }

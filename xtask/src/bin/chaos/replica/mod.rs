@@ -4,7 +4,7 @@ mod ledger;
 
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{io, panic, process, thread};
+use std::{fs, io, panic, process, thread};
 
 use anyhow::{Result, ensure};
 use leader::scheduler::{Execution, Job, Misfire, Overlap, Scheduler, State};
@@ -50,6 +50,12 @@ pub(crate) fn run(setup: &Setup, stop: &AtomicBool) -> Result<()> {
         io::stdin().lines().for_each(drop);
         process::exit(1)
     });
+    // libfaketime removes these only on a clean exit. It has them open by now, and needs no names.
+    if xtask::variable("FAKETIME").is_some() {
+        for name in ["sem.faketime_sem", "faketime_shm"] {
+            drop(fs::remove_file(format!("/dev/shm/{name}_{}", process::id())));
+        }
+    }
     println!("clock {}", wall_offset());
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(setup, stop))
 }
