@@ -117,7 +117,9 @@ impl<'a> Journal<'a> {
         for (&(term, node), &steps) in &self.steps {
             slots.entry((term.name, term.slot)).or_default().push(Holder { steps, term, node });
         }
-        slots.values_mut().for_each(|holders| holders.sort_unstable());
+        for holders in slots.values_mut() {
+            holders.sort_unstable();
+        }
         slots
     }
 }

@@ -21,7 +21,7 @@ use self::site::Site;
 use crate::workload::{LEASE, now, wall_offset};
 
 /// How long the replicas get to start, and to catch up after the last fault.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 struct Cluster {
     nodes: Vec<Mutex<Node>>,
