@@ -56,8 +56,14 @@ impl Attempt {
         self.node.keeper().bus.emit(&started);
 
         let payload = self.payload.take();
-        let (status, error) = self.call(&guards, &execution, payload).await;
-        let verdict = self.judge(if execution.is_complete() { RunStatus::Succeeded } else { status }, error);
+        let verdict = match self.call(&guards, &execution, payload).await {
+            (_, error) if execution.is_complete() => self.judge(RunStatus::Succeeded, error),
+            // Ending done would say that the writes were committed. If they were, the settlement changes nothing.
+            (RunStatus::Succeeded, _) if execution.began_to_complete() => {
+                self.judge(RunStatus::Failed, Some("the handler succeeded, but its call to `complete` did not".into()))
+            }
+            (status, error) => self.judge(status, error),
+        };
         let (outcome, settlement) = match execution.advice.get() {
             Some(advice) => advice.amend(verdict),
             None => verdict,
@@ -196,7 +202,7 @@ impl Attempt {
             key: self.offer.key.as_str().into(),
             attempt: self.offer.failures + self.offer.interruptions + 1,
             claim: Some((self.claim(), guard.lease().clone(), Arc::clone(&self.node.client.store))),
-            completed: Arc::default(),
+            completion: Arc::default(),
             advice: Arc::default(),
         }
     }

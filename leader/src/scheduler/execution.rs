@@ -93,15 +93,22 @@ pub struct Execution {
     pub(super) attempt: u32,
     /// `None` for a fake.
     pub(super) claim: Option<(Claim, Lease, Arc<dyn JobStore>)>,
-    pub(super) completed: Arc<AtomicBool>,
+    pub(super) completion: Arc<Completion>,
     pub(super) advice: Arc<OnceLock<Advice>>,
+}
+
+/// How far an attempt has come with [`Execution::complete`].
+#[derive(Default)]
+pub(super) struct Completion {
+    began: AtomicBool,
+    succeeded: AtomicBool,
 }
 
 impl Execution {
     /// A first attempt that no scheduler knows of, for tests. Its [`complete`](Self::complete) just commits.
     pub fn fake(name: &str, scheduled_at: Timestamp) -> Self {
-        let (id, completed) = (ExecutionId::fresh(scheduled_at), Arc::default());
-        Self { id, name: name.into(), key: "".into(), attempt: 1, claim: None, completed, advice: Arc::default() }
+        let (id, completion) = (ExecutionId::fresh(scheduled_at), Arc::default());
+        Self { id, name: name.into(), key: "".into(), attempt: 1, claim: None, completion, advice: Arc::default() }
     }
 
     /// Gives a [fake](Self::fake) a key.
@@ -143,13 +150,19 @@ impl Execution {
 
     /// Whether [`complete`](Self::complete) has succeeded, on this value or a clone.
     pub fn is_complete(&self) -> bool {
-        self.completed.load(Ordering::SeqCst)
+        self.completion.succeeded.load(Ordering::SeqCst)
+    }
+
+    /// Whether [`complete`](Self::complete) has been called, whatever came of it.
+    pub(super) fn began_to_complete(&self) -> bool {
+        self.completion.began.load(Ordering::SeqCst)
     }
 
     /// Commits `tx` and marks the execution done in it, unless the attempt has lost its lease.
     ///
     /// So what `tx` wrote is committed exactly once for this execution. Nothing that the handler does afterwards, be it
-    /// an error, a timeout or a crash, causes a retry.
+    /// an error, a timeout or a crash, causes a retry. Once this has failed, the attempt fails too, whatever the handler
+    /// returns, unless another call succeeds.
     ///
     /// # Errors
     ///
@@ -159,6 +172,7 @@ impl Execution {
         if self.is_complete() {
             return Err(Error::invalid(format!("the execution {} is already complete", self.id)));
         }
+        self.completion.began.store(true, Ordering::SeqCst);
         match &self.claim {
             None => commit_unfenced(tx).await?,
             Some((claim, lease, store)) => {
@@ -168,7 +182,7 @@ impl Execution {
                 store.completed(*claim);
             }
         }
-        self.completed.store(true, Ordering::SeqCst);
+        self.completion.succeeded.store(true, Ordering::SeqCst);
         Ok(())
     }
 }
