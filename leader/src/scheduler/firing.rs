@@ -19,6 +19,10 @@ use crate::time::until;
 /// The most jobs in one transaction, and about the most executions.
 const BATCH: u32 = 500;
 
+/// The longest that one batch is planned for. After a long outage each cron job takes a thousand steps, and a node
+/// that spent a whole lease on a batch would lose its shards before it could fire any.
+const PLANNING: Duration = Duration::from_millis(50);
+
 /// The pause when due jobs could not be moved, as when another session has their rows locked.
 const STALL: Duration = Duration::from_millis(100);
 
@@ -77,7 +81,7 @@ impl Node {
             );
             rows += plan.runs.len().max(1);
             firings.push(Firing { shard: shard.slot(), token: shard.token(), job, plan });
-            if rows >= BATCH as usize {
+            if rows >= BATCH as usize || runtime.now().since(read_at) > PLANNING {
                 break;
             }
         }

@@ -88,7 +88,7 @@ impl Cursor<'_> {
     }
 
     fn before(&self, time: Timestamp) -> Option<Timestamp> {
-        self.at_or_before(before(time, Duration::from_micros(1)))
+        self.at_or_before(time.checked_sub(Duration::from_micros(1)).ok()?)
     }
 }
 
