@@ -175,7 +175,9 @@ impl SqlJobs {
         let old =
             "l.namespace = {namespace} AND l.scheduled_at < {instant} - {age} AND l.finished_at < {instant} - {age}";
         let old = |age: Duration| sql!(syntax, old, namespace, age);
-        let spent = "l.namespace = {namespace} AND l.next_at IS NULL AND l.declared = 0 AND l.updated_at < {instant} - {retention}";
+        // Naming both values of `paused` lets the index find the jobs with no cursor.
+        let spent = "l.namespace = {namespace} AND l.paused IN (0, 1) AND l.next_at IS NULL AND l.declared = 0 \
+                     AND l.updated_at < {instant} - {retention}";
         let statements = vec![
             syntax.sweep(EXECUTIONS, &sql!(syntax, "{old} AND l.state <> 'dead'", old = old(retention)), limit),
             syntax.sweep(EXECUTIONS, &sql!(syntax, "{old} AND l.state = 'dead'", old = old(dead_retention)), limit),

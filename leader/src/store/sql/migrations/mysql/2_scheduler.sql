@@ -35,7 +35,7 @@ CREATE TABLE IF NOT EXISTS {jobs} (
     paused     INT NOT NULL DEFAULT 0,
     updated_at BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, `key`),
-    KEY jobs_due (namespace, next_at)
+    KEY jobs_due (namespace, paused, next_at)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
 -- The executions, the outbox and the skipped ticks. A tick has its job's serial, so no instant can be here twice.

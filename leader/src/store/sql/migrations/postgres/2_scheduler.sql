@@ -36,7 +36,7 @@ CREATE TABLE {jobs} (
     updated_at bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, key)
 );
-CREATE INDEX {prefix}jobs_due ON {jobs} (namespace, next_at);
+CREATE INDEX {prefix}jobs_due ON {jobs} (namespace, paused, next_at);
 
 -- The executions, the outbox and the skipped ticks. A tick has its job's serial, so no instant can be here twice.
 -- A row is in the outbox while it has an available_at, and has a finished_at from then on.
