@@ -13,5 +13,6 @@ pages! {
     actix: "docs/actix.md",
     elections: "docs/elections.md",
     events: "docs/events.md",
+    scheduling: "docs/scheduling.md",
     testing: "docs/testing.md",
 }
