@@ -14,5 +14,6 @@ pages! {
     elections: "docs/elections.md",
     events: "docs/events.md",
     scheduling: "docs/scheduling.md",
+    metrics: "docs/metrics.md",
     testing: "docs/testing.md",
 }

@@ -35,11 +35,11 @@ pub struct MetricsListener {
 impl MetricsListener {
     /// A listener for one factory.
     pub fn new() -> Self {
-        registry::greet_recorder();
         let mut registry = registry::lock();
+        registry.publish();
         registry.declare(metric::HISTORY_DROPPED, &[]);
         registry.declare(metric::PRUNED, &[]);
-        for operation in store::OPERATIONS {
+        for operation in store::OPERATIONS.into_iter().chain(["history", "scheduler"]) {
             registry.declare(metric::RETRIES, &with(&[], "operation", operation));
         }
         Self { names: Mutex::new(Names::new(200)), interval: Duration::from_secs(15) }

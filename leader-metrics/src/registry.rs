@@ -21,7 +21,7 @@ static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
         loop {
             std::thread::sleep(REFRESH);
             measure_pools();
-            with_recorder(|recorder| lock().publish(recorder));
+            lock().publish();
         }
     };
     if let Err(error) = std::thread::Builder::new().name("leader-metrics".into()).spawn(refresh) {
@@ -54,7 +54,7 @@ pub(crate) fn greet_recorder() {
     with_recorder(|recorder| {
         let address = std::ptr::from_ref(recorder).addr();
         if MET.replace(address) != address {
-            lock().publish(recorder);
+            lock().publish_to(recorder);
         }
     });
 }
@@ -116,7 +116,11 @@ impl Registry {
         gauge.set(reading.value);
     }
 
-    fn publish(&self, recorder: &dyn Recorder) {
+    pub(crate) fn publish(&self) {
+        with_recorder(|recorder| self.publish_to(recorder));
+    }
+
+    fn publish_to(&self, recorder: &dyn Recorder) {
         catalog::describe(recorder);
         for key in &self.counters {
             recorder.register_counter(key, &METADATA).increment(0);

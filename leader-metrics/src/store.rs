@@ -37,12 +37,14 @@ impl MeteredStore {
     /// Wraps `store`.
     pub fn new(store: impl LeaseStore) -> Self {
         let inner: Arc<dyn LeaseStore> = Arc::new(store);
-        registry::greet_recorder();
         registry::watch_pool(Arc::downgrade(&inner));
         let mut registry = registry::lock();
+        registry.publish();
         for operation in OPERATIONS {
+            let labels = with(&[], "operation", operation);
+            registry.declare_histogram(CALL_DURATION, &labels);
             for kind in [ABANDONED, UNAVAILABLE, REFUSED, OTHER] {
-                registry.declare(STORE_ERRORS, &with(&with(&[], "operation", operation), "kind", kind));
+                registry.declare(STORE_ERRORS, &with(&labels, "kind", kind));
             }
         }
         Self { inner, clock: Probe::default() }

@@ -25,9 +25,13 @@ pub const MARIADB: Program = Program { name: "mariadb-install-db", package: "mar
 pub const FAKETIME: Program = Program { name: "faketime", package: "faketime", suite: "clock skew" };
 /// A connection pooler for PostgreSQL.
 pub const PGBOUNCER: Program = Program { name: "pgbouncer", package: "pgbouncer", suite: "PgBouncer" };
+/// The Prometheus server.
+pub const PROMETHEUS: Program = Program { name: "prometheus", package: "prometheus", suite: "Prometheus" };
+/// Checks metrics and alert rules. It comes with the server.
+pub const PROMTOOL: Program = Program { name: "promtool", package: "prometheus", suite: "promtool" };
 
 /// Everything that `cargo xtask test` looks for and installs.
-pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME];
+pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME, PROMETHEUS, PROMTOOL];
 
 impl Program {
     /// The executable's path, if it is installed.

@@ -1,7 +1,9 @@
 //! Runs the example programs as processes.
 
 mod actix_app;
+mod dashboard;
 mod elections;
 mod program;
+mod prometheus;
 mod scheduling;
 mod usage;
