@@ -15,5 +15,6 @@ pages! {
     events: "docs/events.md",
     scheduling: "docs/scheduling.md",
     metrics: "docs/metrics.md",
+    remote: "docs/remote.md",
     testing: "docs/testing.md",
 }

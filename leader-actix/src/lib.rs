@@ -25,6 +25,7 @@
 //! | Tell who leads | [`Leadership`] |
 //! | Put `#[leader]` on a handler | [`FactoryScope`], [`Electors`] |
 //! | Enqueue or trigger jobs | `Jobs` |
+//! | Receive remote jobs | `Signed` |
 //! | Drain on SIGTERM | [`Lifecycle`] |
 //! | Answer probes and scrapes | [`health`], `Prometheus` |
 //! | Word the refusals yourself | [`ErrorHandler`] |
@@ -35,6 +36,7 @@
 //! |---|---|---|
 //! | `scheduler` | on | `Jobs` and `Lifecycle::scheduler` |
 //! | `prometheus` | off | `Prometheus`, which serves `/metrics` |
+//! | `webhook` | off | `Signed` |
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
 
@@ -52,6 +54,8 @@ pub use self::error::{Error, ErrorKind};
 pub use self::error_handler::ErrorHandler;
 #[cfg(feature = "scheduler")]
 pub use self::extract::Jobs;
+#[cfg(feature = "webhook")]
+pub use self::extract::Signed;
 pub use self::extract::{Electors, ExclusiveLease, Leader, Leadership};
 pub use self::lifecycle::Lifecycle;
 pub use self::middleware::{Exclusive, FactoryScope, LeaderOnly};

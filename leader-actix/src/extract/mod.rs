@@ -5,6 +5,8 @@ mod electors;
 mod jobs;
 mod leadership;
 mod lease;
+#[cfg(feature = "webhook")]
+mod signed;
 
 use std::future::{Ready, ready};
 
@@ -15,6 +17,8 @@ pub use self::electors::Electors;
 pub use self::jobs::Jobs;
 pub use self::leadership::{Leader, Leadership};
 pub use self::lease::ExclusiveLease;
+#[cfg(feature = "webhook")]
+pub use self::signed::Signed;
 use crate::error::Error;
 use crate::error_handler;
 

@@ -8,5 +8,6 @@ mod extractors;
 mod instance;
 mod leader_only;
 mod servers;
+mod signed;
 mod streaming;
 mod support;

@@ -14,8 +14,8 @@ const DAY: Duration = Duration::from_secs(86_400);
 
 /// How a gateway reaches one remote executor.
 ///
-/// What is not valid is reported by [`start`](crate::scheduler::Builder::start). Neither the URL nor a secret is
-/// stored, logged or shown by `Debug`.
+/// What is not valid is reported by [`start`](crate::scheduler::Builder::start). The secrets, and the URL's path
+/// and query, are never stored, logged or shown by `Debug`.
 ///
 /// ```
 /// use leader::scheduler::{Endpoint, Job, Scheduler};
