@@ -51,7 +51,8 @@ pub enum Action {
     Requeue { id: ExecutionId },
     /// Does so for every dead execution of a handler.
     RequeueDead { name: String },
-    /// Forgets a handler that no live node has, with all its jobs, and cancels its unfinished executions.
+    /// Forgets a handler that no live node has, with all its jobs, and cancels its unfinished executions. It is
+    /// refused while a live executor or gateway is drained, since that node may have the handler.
     RemoveOrphan { name: String },
     /// Makes the live nodes with this id give up their shards, and claim only what no other node can run. It holds
     /// through a restart under the same id.

@@ -114,6 +114,8 @@ impl Edit<'_> {
                 "the execution {id} is {state}, and only a dead or cancelled one can be requeued"
             )));
         }
+        // With its handler removed it would wait for ever, and no status would show it.
+        self.handler(&name).await?;
         self.tx.execute(sql!(self.admin.syntax(), REQUEUE, which = self.admin.is_execution(id))).await?;
         let target = format!("{id} of {}", label(&name, &key));
         Ok(Effect { target, before: json!({ "state": state }), after: json!({ "state": ExecutionState::Pending }) })

@@ -11,7 +11,7 @@ use super::page::{By, Filter, Listing, Page};
 use super::{Admin, label, not_found, refused};
 use crate::error::Error;
 use crate::lease::HolderId;
-use crate::scheduler::{ExecutionId, JobRecord, Schedule, tables};
+use crate::scheduler::{ExecutionId, JobRecord, Role, Schedule, tables};
 use crate::store::sql::{Sql, sql};
 use crate::time::before;
 
@@ -151,6 +151,15 @@ impl Edit<'_> {
             > Some(Duration::ZERO)
         {
             return Err(refused(format!("{name:?} is no orphan: a live node has its handler")));
+        }
+        // A drained node stops vouching for its handlers, so that they look like orphans.
+        let runs_jobs = |role: &Role| matches!(role, Role::Executor | Role::Gateway);
+        if let Some(node) = self.nodes().await?.iter().find(|node| node.is_drained && node.roles.iter().any(runs_jobs))
+        {
+            let node = &node.node_id;
+            return Err(refused(format!(
+                "the drained node {node:?} may have the handler {name:?}; undrain or stop it"
+            )));
         }
         let jobs = self.tx.execute(statement("DELETE FROM {jobs} WHERE {ours} AND name = {stored_name}")).await?;
         let cancel = "UPDATE {executions} SET state = 'cancelled', available_at = NULL, finished_at = {now} \

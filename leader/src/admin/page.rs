@@ -117,8 +117,17 @@ impl Admin {
             syntax.list(listing.order.iter().map(column))
         };
         let after = filter.after.as_deref().map(|after| self.position(after, listing.order)).transpose()?;
-        let after = after.map(|after| {
-            sql!(syntax, "({keys}) {beyond} ({after})", keys = each("{column}"), beyond = sql!(syntax, beyond), after)
+        // MySQL can't seek by comparing rows, so the first column is also compared by itself.
+        let after = after.zip(listing.order.first()).map(|(after, By::Text(first) | By::Number(first))| {
+            sql!(
+                syntax,
+                "{first} {beyond}= {start} AND ({keys}) {beyond} ({after})",
+                first = sql!(syntax, first),
+                start = after.first().cloned().unwrap_or_default(),
+                keys = each("{column}"),
+                beyond = sql!(syntax, beyond),
+                after = syntax.list(&after),
+            )
         });
         let conditions =
             [Some(sql!(syntax, "l.{ours}", ours = self.ours())), after].into_iter().chain(listing.conditions);
@@ -151,7 +160,7 @@ impl Admin {
     }
 
     /// The reverse of [`cursor`].
-    fn position(&self, cursor: &str, order: &[By]) -> Result<Sql, Error> {
+    fn position(&self, cursor: &str, order: &[By]) -> Result<Vec<Sql>, Error> {
         let value = |(by, value): (&By, &Value)| match by {
             By::Text(_) => value.as_str().map(|value| sql!(self.syntax(), "{value}", value)),
             By::Number(_) => value.as_i64().map(|value| sql!(self.syntax(), "{value}", value)),
@@ -163,9 +172,7 @@ impl Admin {
                 serde_json::from_slice::<Vec<Value>>(&json).ok().filter(|values| values.len() == order.len())?;
             order.iter().zip(&values).map(value).collect::<Option<Vec<_>>>()
         };
-        read()
-            .map(|values| self.syntax().list(values))
-            .ok_or_else(|| Error::invalid("`after` is not the `next` of a page of this listing"))
+        read().ok_or_else(|| Error::invalid("`after` is not the `next` of a page of this listing"))
     }
 }
 

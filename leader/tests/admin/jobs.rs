@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use leader::ErrorKind;
 use leader::admin::{Action, Admin, Filter};
 use leader::scheduler::{Job, Payload, Schedule, Task};
+use leader::{ElectorFactory, ErrorKind};
 use serde_json::json;
 use xtask::kit::{Database, eventually};
 
@@ -18,7 +18,10 @@ xtask::on_every_database!(
     running_now_uses_the_payload_of_the_job,
     a_backfill_runs_each_past_tick_once,
     only_an_orphan_can_be_removed,
+    the_handler_of_a_drained_node_is_not_removed_as_an_orphan,
 );
+xtask::on_every_server!(a_change_that_gave_up_waiting_holds_up_no_other);
+xtask::on_postgres!(a_change_leaves_the_idle_connections_open);
 
 const HOUR: std::time::Duration = SECOND.saturating_mul(3_600);
 
@@ -137,5 +140,41 @@ async fn only_an_orphan_can_be_removed(db: Database) {
     assert!(
         admin.jobs(&Filter::new()).await.unwrap().items.is_empty() && admin.status().await.unwrap().handlers.is_empty()
     );
-    assert_eq!(in_state(&admin, "cancelled").await[0].name, "old");
+    let cancelled = in_state(&admin, "cancelled").await.remove(0);
+    assert_eq!(cancelled.name, "old");
+    assert_eq!(refusal(&admin, Action::Requeue { id: cancelled.id }).await, ErrorKind::NotFound);
+}
+
+async fn the_handler_of_a_drained_node_is_not_removed_as_an_orphan(db: Database) {
+    let (admin, _scheduler) = (admin(&db).await, node(&db, "a", [idle("x").every(HOUR)]).await.start().await.unwrap());
+    apply(&admin, Action::Drain { node: "a".into() }).await;
+    eventually("it looks orphaned", async || admin.jobs(&Filter::new()).await.unwrap().items[0].is_orphaned).await;
+    assert_eq!(refusal(&admin, Action::RemoveOrphan { name: "x".into() }).await, ErrorKind::Refused);
+}
+
+async fn a_change_that_gave_up_waiting_holds_up_no_other(db: Database) {
+    let (admin, _scheduler) = (admin(&db).await, node(&db, "a", [idle("x").every(HOUR)]).await.start().await.unwrap());
+    let hasty = ElectorFactory::builder().statement_timeout(3 * SECOND).connect(&db.url()).await.unwrap();
+    let mut session = db.session().await;
+    session.execute("BEGIN; SELECT 1 FROM leader_jobs FOR UPDATE").await;
+
+    assert_eq!(refusal(&Admin::new(&hasty).unwrap(), pause("x", "")).await, ErrorKind::Unavailable);
+    apply(&admin, Action::Drain { node: "a".into() }).await;
+}
+
+async fn a_change_leaves_the_idle_connections_open(db: Database) {
+    let (admin, mut session) = (admin(&db).await, db.session().await);
+    let listing = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() \
+                   AND backend_type = 'client backend'";
+    let filter = Filter::new();
+    eventually("it has several", async || {
+        futures_util::future::try_join_all([(); 3].map(|()| admin.jobs(&filter))).await.unwrap();
+        session.ints(listing).await.len() > 1
+    })
+    .await;
+    let before = session.ints(listing).await;
+
+    refusal(&admin, pause("x", "")).await;
+    admin.jobs(&filter).await.unwrap();
+    assert!(session.ints(listing).await.iter().all(|pid| before.contains(pid)), "it had to connect again");
 }

@@ -5,13 +5,14 @@ use leader::admin::{Action, Admin, Filter, Resize};
 use leader::scheduler::{Misfire, Overlap, Role, Task};
 use xtask::kit::{Database, eventually};
 
-use crate::support::{SECOND, admin, apply, idle, in_state, node, refusal, until};
+use crate::support::{SECOND, admin, apply, idle, in_state, node, refusal, replica, until};
 
 xtask::on_every_database!(
     a_drained_node_works_only_where_no_other_can,
     expansion_names_each_blocker_and_needs_no_restart,
     resharding_needs_every_node_offline,
     a_failed_expansion_changes_nothing,
+    expansion_ends_the_old_shard_leases,
 );
 
 fn drain(node: &str) -> Action {
@@ -112,4 +113,15 @@ async fn a_failed_expansion_changes_nothing(db: Database) {
         (admin.shards().await.unwrap().len(), db.ints("SELECT revision FROM leader_jobs").await),
         (32, revisions)
     );
+}
+
+async fn expansion_ends_the_old_shard_leases(db: Database) {
+    node(&db, "a", [idle("x")]).await.start().await.unwrap().shutdown().await;
+    // As a node leaves it that froze before it could let go.
+    let frozen = replica(&db, "frozen").await.elector("leader.shards").lease(600 * SECOND);
+    let (admin, guard) = (admin(&db).await, frozen.try_acquire().await.unwrap().unwrap());
+
+    admin.resize("tester", Resize::Expand(64), |_, _| {}).await.unwrap();
+    assert!(admin.shards().await.unwrap().iter().all(|shard| shard.node_id.is_none()));
+    assert_eq!(guard.lease().extend(600 * SECOND).await.unwrap_err().kind(), ErrorKind::LeaseLost);
 }

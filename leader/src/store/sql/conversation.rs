@@ -20,10 +20,14 @@ impl Database {
         let begin = async {
             let mut session = self.pool.checkout(Purpose::Other).await?.0.detach().ok_or_else(unexpected)?;
             self.lock_migrations(&mut *session).await?;
-            if self.syntax.dialect == Dialect::MySql {
-                let begin = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION";
-                session.run(begin.to_owned()).await.into_result()?;
-            }
+            let settings = match self.syntax.dialect {
+                // A statement that waits for a row doesn't notice that we have gone, and would keep all our locks.
+                Dialect::Postgres => "SET LOCAL statement_timeout = {millis}",
+                Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION",
+                Dialect::Sqlite => "SELECT 1",
+            };
+            let millis = u64::try_from(self.statement_timeout.as_millis()).unwrap_or(u64::MAX);
+            session.run(sql!(self.syntax, settings, millis).into_string()).await.into_result()?;
             Ok(Conversation { database: self, session })
         };
         self.runtime.deadline(self.statement_timeout, begin).await
@@ -50,7 +54,8 @@ impl Conversation<'_> {
     pub(crate) async fn commit(mut self) -> Result<(), Error> {
         let (database, dialect) = (self.database, self.database.syntax.dialect);
         let unlock = sql!(database.syntax, migration_lock(dialect).1);
-        let script = if dialect == Dialect::MySql { sql!(database.syntax, "COMMIT; {unlock}", unlock) } else { unlock };
+        let template = if dialect == Dialect::MySql { "COMMIT AND NO CHAIN NO RELEASE; {unlock}" } else { "{unlock}" };
+        let script = sql!(database.syntax, template, unlock);
         match database.runtime.deadline(database.statement_timeout, database.insist(&mut *self.session, script)).await {
             Err(error) if error.is_transient() => {
                 Err(error.recast(ErrorKind::CommitUnknown, "the change may have been made; the audit log tells"))

@@ -56,7 +56,7 @@ impl Pool {
         let permits = [other, self.all.acquire().await.ok()];
         let idle = Arc::clone(&self.idle);
         if let Some(session) = idle.take() {
-            return Ok((Connection { session: Some(session), idle }, permits));
+            return Ok((Connection { session: Some(session), idle, is_detached: false }, permits));
         }
         // In a task of its own, so that a login slower than one call's deadline still serves the next call.
         let (connector, runtime, limit) = (Arc::clone(&self.connector), self.runtime.clone(), self.connect_timeout);
@@ -64,7 +64,7 @@ impl Pool {
             let session = runtime.deadline(limit, connector.connect(limit)).await;
             let session =
                 session.map_err(|e| e.context(format_args!("could not connect to {}", connector.dialect())))?;
-            Ok(Connection { session: Some(session), idle })
+            Ok(Connection { session: Some(session), idle, is_detached: false })
         });
         Ok((connect.await?, permits))
     }
@@ -93,6 +93,7 @@ impl Idle {
 pub(super) struct Connection {
     session: Option<Box<dyn Session>>,
     idle: Arc<Idle>,
+    is_detached: bool,
 }
 
 impl Connection {
@@ -109,6 +110,7 @@ impl Connection {
 
     /// Takes the session out of the pool for good, for work that spans several round trips.
     pub(super) fn detach(mut self) -> Option<Box<dyn Session>> {
+        self.is_detached = true;
         self.session.take()
     }
 }
@@ -119,6 +121,7 @@ impl Drop for Connection {
         match self.session.take() {
             Some(session) if sessions.len() < self.idle.limit => sessions.push((session, self.idle.runtime.now())),
             Some(_) => {}
+            None if self.is_detached => {}
             // A restart, a failover or a dropped route breaks them all alike, and a lease has no time to try each.
             None => sessions.clear(),
         }
