@@ -44,6 +44,7 @@
 //! | `http` | off | delivering jobs to remote executors |
 //! | `webhook` | off | verifying such deliveries, with no HTTP client |
 //! | `admin` | off | operators' actions, the audit log and admin users |
+//! | `cli` | off | the `leader` command, with `admin` and every driver |
 //! | `conformance` | off | the test suite for custom stores |
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]

@@ -16,6 +16,7 @@
 mod action;
 mod audit;
 mod executions;
+mod inspect;
 mod jobs;
 mod leases;
 mod nodes;
@@ -30,6 +31,7 @@ use std::sync::Arc;
 
 pub use self::action::Action;
 pub use self::audit::AuditRecord;
+pub use self::inspect::{Check, Inspector, SchemaPlan, Verdict};
 pub use self::leases::LeaseRecord;
 pub use self::nodes::NodeStatus;
 pub use self::page::{Filter, Page};

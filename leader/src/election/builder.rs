@@ -139,14 +139,15 @@ impl Builder {
     }
 
     /// Connects to the database at a `postgres://`, `mysql://`, `mariadb://` or `sqlite:` URL, and prepares its
-    /// tables. A SQLite file is created if it is missing.
+    /// tables. A missing SQLite file is created, unless [`migrate`](Self::migrate) is off.
     ///
     /// # Errors
     ///
     /// If a setting or the URL is not valid, the driver's feature is off, the database can't be reached or refuses,
     /// or its schema doesn't fit this release. Each has its own [kind](crate::ErrorKind).
     pub async fn connect(self, url: &str) -> Result<ElectorFactory, Error> {
-        self.open(sql::connector(url)?).await
+        let connector = sql::connector(url, self.config.migrate.unwrap_or(true))?;
+        self.open(connector).await
     }
 
     /// Connects as `pool` does, with connections of its own, so that a busy or closed pool can't cost a lease.

@@ -1,8 +1,10 @@
-//! The admin layer, on every database.
+//! The admin layer and the `leader` command, on every database.
 
 #![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "admin"))]
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+#[cfg(feature = "cli")]
+mod command;
 mod executions;
 mod jobs;
 mod leases;

@@ -37,14 +37,25 @@ pub(crate) struct Database {
 impl Database {
     /// Connects, and checks or migrates the schema.
     pub(crate) async fn open(connector: Arc<dyn Connector>, runtime: Runtime, tuning: Tuning) -> Result<Self, Error> {
-        let Tuning { schema, migrate, pool_size, statement_timeout } = tuning;
+        let migrate = tuning.migrate;
+        let (mut database, schema) = Self::reach(connector, runtime, tuning).await?;
+        database.installation = database.prepare(&schema, migrate).await?;
+        Ok(database)
+    }
+
+    /// Finds where the tables belong, whether or not they are there.
+    pub(crate) async fn reach(
+        connector: Arc<dyn Connector>,
+        runtime: Runtime,
+        tuning: Tuning,
+    ) -> Result<(Self, Schema), Error> {
+        let Tuning { schema, pool_size, statement_timeout, .. } = tuning;
         let syntax = schema.syntax(connector.dialect())?;
         let pool = Pool::new(connector, runtime.clone(), pool_size as usize, statement_timeout);
         let mut database = Self { syntax, pool, runtime, installation: 0, statement_timeout, writer: ().into() };
         let schema = database.locate(schema).await?;
         database.syntax = schema.syntax(database.syntax.dialect)?;
-        database.installation = database.prepare(&schema, migrate).await?;
-        Ok(database)
+        Ok((database, schema))
     }
 
     /// Runs statements that only read, in one transaction, and gives the output of each.

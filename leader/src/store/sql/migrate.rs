@@ -16,9 +16,9 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const VERSIONS: &str = "SELECT version, compatible_from, nonce FROM {versions} ORDER BY version";
 
 #[derive(Debug, Default)]
-struct Installed {
-    version: u32,
-    compatible_from: u32,
+pub(crate) struct Installed {
+    pub(crate) version: u32,
+    pub(crate) compatible_from: u32,
     installation: i64,
 }
 
@@ -50,12 +50,17 @@ impl Database {
         Ok(schema.postgres_schema(found.ok_or_else(unexpected)?))
     }
 
+    /// The version is 0 if there are no tables.
+    pub(crate) async fn installed(&self) -> Result<Installed, Error> {
+        match self.read(vec![sql!(self.syntax, VERSIONS)]).await {
+            Err(error) if error.kind() == ErrorKind::SchemaMissing => Ok(Installed::default()),
+            outputs => Installed::read(outputs?),
+        }
+    }
+
     /// Makes sure that the schema fits this release, and gives the installation's number.
     pub(super) async fn prepare(&self, schema: &Schema, migrate: bool) -> Result<i64, Error> {
-        let mut installed = match self.read(vec![sql!(self.syntax, VERSIONS)]).await {
-            Err(error) if error.kind() == ErrorKind::SchemaMissing => Installed::default(),
-            outputs => Installed::read(outputs?)?,
-        };
+        let mut installed = self.installed().await?;
         if migrate && installed.version < Schema::VERSION {
             installed = self.runtime.deadline(PATIENCE, self.migrate(schema)).await.map_err(|error| {
                 error.context("could not create leader's tables (an administrator can apply `Schema::script` instead)")

@@ -41,4 +41,4 @@ pub(crate) use self::{
     text::{Fragment, Sql, Syntax},
 };
 #[cfg(feature = "admin")]
-pub(crate) use self::{conversation::Conversation, history::record as history_record};
+pub(crate) use self::{conversation::Conversation, history::record as history_record, schema::templates_until};

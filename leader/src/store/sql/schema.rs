@@ -52,7 +52,7 @@ const MIGRATIONS: [Migration; Schema::VERSION as usize] = [
 #[must_use]
 pub struct Schema {
     table_prefix: Option<String>,
-    pub(super) postgres_schema: Option<String>,
+    pub(crate) postgres_schema: Option<String>,
 }
 
 impl Schema {
@@ -89,17 +89,21 @@ impl Schema {
     ///
     /// As for [`script`](Self::script).
     pub fn script_after(&self, dialect: Dialect, version: u32) -> Result<String, Error> {
-        let schema = self.clone().postgres_schema(self.postgres_schema.as_deref().unwrap_or("public"));
+        let schema = self.in_public_by_default();
         let syntax = schema.syntax(dialect)?;
         let start = (version == 0).then(|| schema.version_table(&syntax));
         Ok(Sql::join("\n", start.into_iter().chain(migrations_after(&syntax, version))).into_string())
+    }
+
+    pub(crate) fn in_public_by_default(&self) -> Self {
+        self.clone().postgres_schema(self.postgres_schema.as_deref().unwrap_or("public"))
     }
 
     pub(super) fn version_table(&self, syntax: &Syntax) -> Sql {
         sql!(syntax, VERSION_TABLE.of(syntax.dialect), schema_name = self.postgres_schema.as_deref())
     }
 
-    pub(super) fn syntax(&self, dialect: Dialect) -> Result<Syntax, Error> {
+    pub(crate) fn syntax(&self, dialect: Dialect) -> Result<Syntax, Error> {
         let prefix = self.table_prefix.as_deref().unwrap_or("leader_").to_ascii_lowercase();
         let is_word = prefix.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
             && prefix.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -117,6 +121,13 @@ impl Schema {
         }
         Ok(Syntax::new(dialect, &prefix, schema))
     }
+}
+
+/// The unrendered scripts that lead to `version`.
+#[cfg(feature = "admin")]
+pub(crate) fn templates_until(dialect: Dialect, version: u32) -> impl Iterator<Item = &'static str> {
+    let migrations = MIGRATIONS.iter().take(version as usize).map(move |migration| migration.scripts.of(dialect));
+    [VERSION_TABLE.of(dialect)].into_iter().chain(migrations)
 }
 
 /// Each script ends by recording its version.

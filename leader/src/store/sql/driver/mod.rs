@@ -102,7 +102,8 @@ impl Reply {
 }
 
 /// Picks the driver for a URL. No message repeats the URL, which may hold a password.
-pub(crate) fn connector(url: &str) -> Result<Arc<dyn Connector>, Error> {
+#[cfg_attr(not(feature = "sqlite"), expect(unused_variables, reason = "only SQLite has a file"))]
+pub(crate) fn connector(url: &str, creates_file: bool) -> Result<Arc<dyn Connector>, Error> {
     let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
     let (scheme, feature) = match scheme.to_ascii_lowercase().as_str() {
         "postgres" | "postgresql" => (Dialect::Postgres, "postgres"),
@@ -119,7 +120,7 @@ pub(crate) fn connector(url: &str) -> Result<Arc<dyn Connector>, Error> {
         #[cfg(feature = "mysql")]
         Dialect::MySql => mysql::from_url(&format!("{feature}:{rest}")),
         #[cfg(feature = "sqlite")]
-        Dialect::Sqlite => sqlite::from_url(&format!("{feature}:{rest}")),
+        Dialect::Sqlite => sqlite::from_url(&format!("{feature}:{rest}"), creates_file),
         #[allow(unreachable_patterns, reason = "unreachable only with every driver on")]
         _ => Err(Error::new(
             ErrorKind::Unsupported,
@@ -140,7 +141,7 @@ mod tests {
             ("sqlite", cfg!(feature = "sqlite")),
         ];
         for (feature, _) in drivers.into_iter().filter(|(_, is_built)| !is_built) {
-            let error = connector(&format!("{feature}://app:secret@127.0.0.1/app")).err().unwrap();
+            let error = connector(&format!("{feature}://app:secret@127.0.0.1/app"), true).err().unwrap();
             assert_eq!(error.kind(), ErrorKind::Unsupported);
             assert!(error.to_string().contains(&format!("turn on the `{feature}` feature")), "{error}");
             assert!(!format!("{error:?}").contains("secret"));

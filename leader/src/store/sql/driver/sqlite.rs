@@ -24,19 +24,20 @@ struct File {
     source: Source<Sqlite>,
     /// Never used, but an in-memory database would vanish with its last connection.
     anchor: OnceCell<Mutex<SqliteConnection>>,
+    must_exist: bool,
 }
 
-pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
-    let options = Source::<Sqlite>::parse(url)?.create_if_missing(true);
+pub(super) fn from_url(url: &str, creates_file: bool) -> Result<Arc<dyn Connector>, Error> {
+    let options = Source::<Sqlite>::parse(url)?.create_if_missing(creates_file);
     if options.get_filename().as_os_str().is_empty() {
         return Err(Error::invalid("a SQLite URL needs a file, as in sqlite:leader.db"));
     }
-    Ok(Arc::new(File::new(Source::Url(Arc::new(options)))))
+    Ok(Arc::new(File { must_exist: !creates_file, ..File::new(Source::Url(Arc::new(options))) }))
 }
 
 impl File {
     fn new(source: Source<Sqlite>) -> Self {
-        Self { source, anchor: OnceCell::new() }
+        Self { source, anchor: OnceCell::new(), must_exist: false }
     }
 }
 
@@ -58,7 +59,15 @@ impl Connector for File {
     async fn connect(&self, _patience: Duration) -> Result<Box<dyn Session>, Error> {
         // SQLite's own waiting backs off too far, and can't be cancelled, so it is brief and we try again.
         let options = self.source.options().busy_timeout(Duration::from_millis(8)).synchronous(SqliteSynchronous::Full);
-        self.anchor.get_or_try_init(async || open(&options).await.map(Mutex::new)).await?;
+        let file = options.get_filename();
+        let explain = |error: Error| {
+            if self.must_exist && error.kind() == ErrorKind::InvalidInput && !file.exists() {
+                let message = format!("the file {} does not exist", file.display());
+                return Error::new(ErrorKind::SchemaMissing, message);
+            }
+            error
+        };
+        self.anchor.get_or_try_init(async || open(&options).await.map(Mutex::new)).await.map_err(explain)?;
         Ok(Box::new(open(&options).await?))
     }
 }

@@ -1,0 +1,375 @@
+//! The command line. The doc comments here are the text of `--help`.
+
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use leader::admin::Role;
+use leader::scheduler::ExecutionId;
+
+const EXAMPLES: &str = "\
+Examples:
+  export LEADER_URL=postgres://ops@db.internal/app
+  leader status                      Is anything wrong?
+  leader executions --state dead     What has failed for good?
+  leader requeue-dead invoice-close  Try it all again
+  leader pause sync --key acme       Stop one tenant's job
+  leader jobs --all --json           Every job, for a script
+
+The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.
+`leader help COMMAND` says what a command does exactly.";
+
+/// See and change the leases, jobs and nodes that `leader` keeps in a database.
+#[derive(Parser)]
+#[command(name = "leader", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) globals: Globals,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// A postgres://, mysql://, mariadb:// or sqlite: URL
+    #[arg(long, global = true, env = "LEADER_URL", hide_env_values = true)]
+    pub(crate) url: Option<String>,
+    /// The application's namespace
+    #[arg(long, global = true, env = "LEADER_NAMESPACE", value_name = "NAME", default_value = "default")]
+    pub(crate) namespace: String,
+    /// The start of each table's name
+    #[arg(long, global = true, env = "LEADER_TABLE_PREFIX", value_name = "PREFIX", default_value = "leader_")]
+    pub(crate) table_prefix: String,
+    /// The schema that has the tables, if not on the search path
+    #[arg(long, global = true, env = "LEADER_POSTGRES_SCHEMA", value_name = "NAME")]
+    pub(crate) postgres_schema: Option<String>,
+    /// Your name in the audit log, if not your user name
+    #[arg(long, global = true, env = "LEADER_ACTOR", value_name = "NAME")]
+    pub(crate) actor: Option<String>,
+    /// The time zone of tables, such as Europe/Berlin
+    #[arg(long, global = true, env = "LEADER_TZ", value_name = "ZONE", default_value = "UTC", value_parser = TimeZone::get)]
+    pub(crate) tz: TimeZone,
+    /// The longest wait for each answer from the database
+    #[arg(long, global = true, value_name = "DURATION", default_value = "15s", value_parser = duration)]
+    pub(crate) timeout: Duration,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Sum up the nodes, the shards and each handler, and say what needs attention
+    Status,
+    #[command(flatten)]
+    List(Listing),
+    #[command(flatten)]
+    Change(Change),
+    /// List the shards and their owners, or change their number
+    Shards {
+        #[command(subcommand)]
+        resize: Option<Resizing>,
+    },
+    /// List or change the console's users
+    Users {
+        #[command(subcommand)]
+        change: Option<UserCommand>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Create the tables, or bring them up to date
+    ///
+    /// No other command creates anything. It is safe to repeat, and to run while the application does.
+    Migrate,
+    /// Print the SQL that the database lacks, with its checksum and the grants needed
+    #[command(after_help = "Examples:
+  leader schema > pending.sql                   For the database at the URL
+  leader schema --dialect postgres > all.sql    For an empty one, without connecting")]
+    Schema {
+        /// Print the script for this kind of database, without connecting
+        #[arg(long)]
+        dialect: Option<DialectName>,
+        /// Leave out the migrations up to this version
+        #[arg(long, value_name = "VERSION", requires = "dialect")]
+        from: Option<u32>,
+    },
+    /// Check the connection, schema, indexes, grants, clock and durability
+    ///
+    /// Run it with the application's own URL, to check that role's grants. It changes nothing. The exit status is 1
+    /// if a check fails, and 0 if there are only warnings.
+    Doctor,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Listing {
+    /// List the jobs and their next ticks
+    Jobs {
+        #[command(flatten)]
+        which: Which,
+        /// Only those in this state: active, paused or orphaned
+        #[arg(long)]
+        state: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List executions and skipped ticks, latest first
+    #[command(after_help = "Example:\n  leader executions --name invoice-close --state dead")]
+    Executions(ExecutionFilter),
+    /// Show one execution, with its payload and the whole of its error
+    Execution {
+        /// Its id, from `leader executions`
+        id: ExecutionId,
+    },
+    /// List the unfinished executions, oldest first
+    Outbox(ExecutionFilter),
+    /// List the live leases and their holders
+    Leases {
+        #[command(flatten)]
+        which: Which,
+        /// Only those that this node holds
+        #[arg(long)]
+        node: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List the scheduler's live nodes
+    Nodes,
+    /// List past runs under a lease, if the application records them
+    History {
+        #[command(flatten)]
+        which: Which,
+        /// Only those in this state, such as running, succeeded, failed, lost or expired
+        #[arg(long)]
+        state: Option<String>,
+        /// Only those on this node
+        #[arg(long)]
+        node: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List what operators have changed, latest first
+    Audit {
+        /// Only the changes of this actor
+        #[arg(long, value_name = "ACTOR")]
+        by: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Which {
+    /// Only those with this name
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// Only those with this key
+    #[arg(long)]
+    pub(crate) key: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct ExecutionFilter {
+    #[command(flatten)]
+    pub(crate) which: Which,
+    /// Only those in this state: pending, claimed, retry, done, dead, cancelled or skipped
+    #[arg(long)]
+    pub(crate) state: Option<String>,
+    /// Only those that this node claimed last
+    #[arg(long)]
+    pub(crate) node: Option<String>,
+    #[command(flatten)]
+    pub(crate) paging: Paging,
+}
+
+#[derive(Args)]
+pub(crate) struct Paging {
+    /// The size of the page, up to 1,000
+    #[arg(long, value_name = "N", default_value_t = 50, conflicts_with = "all")]
+    pub(crate) limit: u32,
+    /// Go on from where an earlier page ended
+    #[arg(long, value_name = "CURSOR")]
+    pub(crate) after: Option<String>,
+    /// Read every page
+    #[arg(long)]
+    pub(crate) all: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Change {
+    /// Stop a job from firing, across deploys too
+    ///
+    /// Executions that it has already fired still run.
+    Pause(Target),
+    /// Let a paused job fire again
+    ///
+    /// Its misfire option decides about the ticks in between.
+    Resume(Target),
+    /// Enqueue one execution now, even of a paused job
+    RunNow(Target),
+    /// Enqueue a job's past ticks that have no execution
+    ///
+    /// Up to 1,000 ticks of its present schedule. It is safe to repeat, but a tick whose execution has been pruned
+    /// runs again.
+    #[command(
+        after_help = "Example:\n  leader backfill invoice-close --from 2026-12-01T00:00Z --to 2026-12-07T23:59+01:00"
+    )]
+    Backfill {
+        #[command(flatten)]
+        job: Target,
+        /// The start of the range, included, with Z or an offset
+        #[arg(long, value_name = "TIME", value_parser = time)]
+        from: Timestamp,
+        /// Its end, included
+        #[arg(long, value_name = "TIME", value_parser = time)]
+        to: Timestamp,
+    },
+    /// End an unfinished execution for good
+    ///
+    /// A running handler can no longer complete it, and is stopped at its lease's next renewal.
+    Cancel {
+        /// Its id, from `leader outbox`
+        id: ExecutionId,
+    },
+    /// Give a dead or cancelled execution all its attempts again
+    Requeue {
+        /// Its id, from `leader executions`
+        id: ExecutionId,
+    },
+    /// Requeue every dead execution of a handler
+    RequeueDead {
+        /// The handler's name
+        name: String,
+    },
+    /// Forget a handler that no live node has, with all its jobs
+    ///
+    /// Its unfinished executions are cancelled. This can't be undone, and while the application is down every handler
+    /// is an orphan.
+    RemoveOrphan {
+        /// The handler's name
+        name: String,
+        /// Go ahead
+        #[arg(long)]
+        confirm: bool,
+    },
+    /// Make a node give up its shards, and claim only what no other node can run
+    ///
+    /// Running handlers finish. The drain holds through a restart under the same id.
+    Drain {
+        /// Its id, from `leader nodes`
+        node: String,
+    },
+    /// Put a drained node back to work
+    Undrain {
+        /// Its id, from `leader nodes`
+        node: String,
+    },
+    /// Refuse a lease's next renewal
+    ///
+    /// The name comes free only once its holder has stopped, or the lease has expired. A job's attempt is then made
+    /// again: to end it, use `leader cancel`.
+    Revoke {
+        #[command(flatten)]
+        lease: Target,
+        /// Only this slot of a group
+        #[arg(long)]
+        slot: Option<u32>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// Its name
+    pub(crate) name: String,
+    /// Its key, if it has one
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub(crate) key: String,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Resizing {
+    /// Raise the number of shards, while executors and gateways stay online
+    ///
+    /// Every scheduler, standby and api node must be drained or stopped, and the outbox empty. It is one
+    /// transaction, so a failure changes nothing.
+    #[command(after_help = "Example, after a backup:
+  leader shards expand 64            Lists what stands in the way
+  leader drain web-1                 For each node that it names
+  leader shards expand 64 --confirm
+  leader undrain web-1")]
+    Expand(Count),
+    /// Raise or lower the number of shards, with every node stopped
+    Reshard(Count),
+}
+
+#[derive(Args)]
+pub(crate) struct Count {
+    /// The new number, from 1 to 1,024
+    #[arg(value_name = "N")]
+    pub(crate) shards: u32,
+    /// Go ahead. Without this it only lists what stands in the way
+    #[arg(long)]
+    pub(crate) confirm: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum UserCommand {
+    /// Add a user
+    ///
+    /// The password, of at least 12 characters, is asked for. If standard input is no terminal, it is the first line
+    /// there.
+    #[command(after_help = "Example:\n  leader users add ada --role operator < password.txt")]
+    Add {
+        #[command(flatten)]
+        user: UserName,
+        /// A viewer may look, an operator also act, and an admin also manage users
+        #[arg(long, value_parser = role())]
+        role: Role,
+    },
+    /// Change a user's role, in their sessions too
+    SetRole {
+        #[command(flatten)]
+        user: UserName,
+        /// The new role
+        #[arg(value_parser = role())]
+        role: Role,
+    },
+    /// Change a user's password, which is read as for `add`, and end their sessions
+    SetPassword(UserName),
+    /// Bar a user from signing in, and end their sessions
+    Disable(UserName),
+    /// Let a disabled or locked-out user sign in again
+    Enable(UserName),
+    /// Remove a user, and end their sessions
+    Remove(UserName),
+}
+
+#[derive(Args)]
+pub(crate) struct UserName {
+    /// The user's name
+    pub(crate) name: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum DialectName {
+    #[value(alias = "postgresql")]
+    Postgres,
+    #[value(alias = "mariadb")]
+    Mysql,
+    Sqlite,
+}
+
+fn role() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(Role::ALL.iter().map(|role| role.as_str()))
+        .try_map(|name| Role::from_name(&name).ok_or("there is no such role"))
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    leader_syntax::parse_duration(text).map_err(|invalid| invalid.to_string())
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    text.trim().parse().map_err(|_| "give a date and time with Z or an offset, such as 2026-12-01T02:00+01:00")
+}

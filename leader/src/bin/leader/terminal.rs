@@ -1,0 +1,59 @@
+//! Text that is safe to show, and talking to the person at the terminal.
+
+use std::fmt::Write as _;
+use std::io::{self, BufRead, IsTerminal, Read, Write};
+
+use crate::output::Failure;
+
+/// More than any password that the library takes.
+const MAX_LINE: u64 = 4_096;
+
+/// Whether a terminal would act on it, hide it, or let it reorder the text around it.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Makes one line of any text.
+pub(crate) fn escape(text: &str) -> String {
+    text.chars().fold(String::new(), |mut line, c| {
+        if is_unsafe(c) {
+            line.extend(c.escape_default());
+        } else {
+            line.push(c);
+        }
+        line
+    })
+}
+
+/// JSON need escape only ASCII's controls, but it is read on terminals too.
+pub(crate) fn escape_json(json: &str) -> String {
+    json.chars().fold(String::new(), |mut text, c| {
+        if c != '\n' && is_unsafe(c) {
+            let _infallible = write!(text, "\\u{:04x}", u32::from(c));
+        } else {
+            text.push(c);
+        }
+        text
+    })
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it doesn't panic if that is closed.
+pub(crate) fn note(line: &str) {
+    drop(writeln!(io::stderr(), "{line}"));
+}
+
+/// Asks twice at a terminal, or else takes the first line of standard input.
+pub(crate) fn password() -> Result<String, Failure> {
+    let unreadable = |error| Failure::input(format!("could not read the password: {error}"));
+    if !io::stdin().is_terminal() {
+        let mut line = String::new();
+        io::stdin().lock().take(MAX_LINE).read_line(&mut line).map_err(unreadable)?;
+        return Ok(line.lines().next().unwrap_or_default().to_owned());
+    }
+    let password = rpassword::prompt_password("Password: ").map_err(unreadable)?;
+    if rpassword::prompt_password("Once more: ").map_err(unreadable)? != password {
+        return Err(Failure::input("the two passwords differ"));
+    }
+    Ok(password)
+}
