@@ -127,8 +127,8 @@ impl Doctor<'_> {
         let check = match found {
             0 => {
                 let table = sql!(self.database.syntax, "{versions}").into_string();
-                let remedy = format!("Check the database, the table prefix and the PostgreSQL schema. Else: {MIGRATE}");
-                Check::failed("schema", format!("not installed: {table} is missing or empty"), &remedy)
+                let remedy = "Check the database, table prefix and PostgreSQL schema. If right, run `leader migrate`.";
+                Check::failed("schema", format!("not installed: {table} is missing or empty"), remedy)
             }
             _ if found < ours => Check::failed("schema", finding, MIGRATE),
             _ if compatible_from > ours => Check::failed("schema", finding, "Use a later release of leader."),
