@@ -11,14 +11,19 @@
 //! ```
 //!
 //! They share a SQLite file in the temporary folder, unless a second argument gives a database URL.
+//!
+//! The admin console is at `/ops`. It has no users until a replica starts with a password of your choice in
+//! `CONSOLE_PASSWORD`, which adds the user `admin`.
 
 use std::env;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
 use actix_web::{App, HttpResponse, HttpServer, get, post, web};
+use leader::admin::{Admin, Role, UserChange};
 use leader::scheduler::{Execution, Scheduler, Task};
-use leader::{ElectorFactory, jobs, leader};
+use leader::{ElectorFactory, ErrorKind, jobs, leader};
+use leader_actix::console::{Access, Console};
 use leader_actix::{Error, Exclusive, ExclusiveLease, Jobs, Leader, LeaderOnly, Lifecycle, Prometheus, health};
 use leader_metrics::MetricsExt;
 
@@ -49,6 +54,18 @@ async fn import(lease: ExclusiveLease) -> String {
     format!("imported {}\n", lease.key())
 }
 
+async fn console(factory: &ElectorFactory) -> Result<Console, leader::Error> {
+    let admin = Admin::new(factory)?;
+    if let Ok(password) = env::var("CONSOLE_PASSWORD") {
+        match admin.change_user("actix_app", "admin", UserChange::Add { role: Role::Admin, password }).await {
+            Ok(_) => println!("added the user admin"),
+            Err(error) if error.kind() == ErrorKind::Refused => println!("{error}"),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Console::new("/ops", admin, Access::users()))
+}
+
 #[actix_web::main]
 async fn main() -> anyhow::Result<()> {
     tracing_subscriber::fmt().with_writer(std::io::stderr).init();
@@ -62,6 +79,7 @@ async fn main() -> anyhow::Result<()> {
     let factory = ElectorFactory::builder().advertise(&address).with_metrics().connect(&url).await?;
     let campaign = factory.elector("api").campaign()?;
     let scheduler = Scheduler::builder(&factory).jobs(jobs![sweep, digest]).start().await?;
+    let console = console(&factory).await?;
     let lifecycle = Lifecycle::new(&factory).scheduler(scheduler);
 
     let server = HttpServer::new(move || {
@@ -71,6 +89,7 @@ async fn main() -> anyhow::Result<()> {
             .app_data(campaign.clone())
             .configure(health::routes)
             .service(prometheus.clone())
+            .service(console.clone())
             .service(order_digest)
             .service(web::resource("/import/{tenant}").wrap(per_tenant).post(import))
             .service(web::scope("/leader").wrap(LeaderOnly::new().redirect()).service(term))

@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     actix: "docs/actix.md",
+    console: "docs/console.md",
     elections: "docs/elections.md",
     events: "docs/events.md",
     scheduling: "docs/scheduling.md",

@@ -35,11 +35,14 @@
 //! | Feature | Default | Gives |
 //! |---|---|---|
 //! | `scheduler` | on | `Jobs` and `Lifecycle::scheduler` |
+//! | `admin` | off | The `console` module: an admin console and its JSON API |
 //! | `prometheus` | off | `Prometheus`, which serves `/metrics` |
 //! | `webhook` | off | `Signed` |
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
 
+#[cfg(feature = "admin")]
+pub mod console;
 mod error;
 mod error_handler;
 mod extract;

@@ -33,6 +33,7 @@ async fn two_replicas_share_the_work(db: Database) {
     let first_term = term(&a);
     assert_eq!(term(&b), first_term);
     assert_eq!(get(format!("{b}/health/ready")), "ok");
+    assert!(get(format!("{b}/ops/jobs")).contains("Sign in to leader"));
 
     let import = leader::ElectorFactory::connect(&db.url()).await.unwrap().elector("import");
     let _held = import.key("acme").try_acquire().await.unwrap().unwrap();

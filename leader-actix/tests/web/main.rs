@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "helpers of tests may panic too")]
 
 mod attribute;
+mod console;
 mod exclusive;
 mod extractors;
 mod instance;

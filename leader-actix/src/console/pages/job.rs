@@ -1,0 +1,84 @@
+//! The pages of one job and of one execution.
+
+use std::time::Duration;
+
+use askama::Template;
+use leader::Timestamp;
+use leader::admin::{Action, Filter, Page};
+use leader::event::HandlerSample;
+use leader::scheduler::{ExecutionRecord, JobRecord};
+
+use super::buttons::Button;
+use super::{health, show};
+use crate::console::api::ById;
+use crate::console::refusal::{Refusal, Reply};
+use crate::console::visit::Visit;
+
+const ROWS: u32 = 20;
+
+/// A handler, or with a key one of its jobs.
+#[derive(Template)]
+#[template(path = "job.html")]
+struct JobPage<'a> {
+    visit: &'a Visit,
+    now: Timestamp,
+    handler: &'a HandlerSample,
+    key: &'a str,
+    health: &'static str,
+    job: Option<JobRecord>,
+    keyed: Vec<JobRecord>,
+    executions: Page<ExecutionRecord>,
+}
+
+impl JobPage<'_> {
+    fn buttons(&self) -> Vec<Button> {
+        let (name, key) = (self.handler.name.clone(), self.key.to_owned());
+        let first = if self.handler.is_orphaned {
+            let question = format!("Remove {name} with all its jobs, and cancel its unfinished executions?");
+            Some(Button::new("Remove", Action::RemoveOrphan { name }).asking(question))
+        } else {
+            // A handler whose jobs all have keys would hardly expect a run with none.
+            (self.job.is_some() || self.keyed.is_empty()).then(|| Button::new("Run now", Action::RunNow { name, key }))
+        };
+        let requeue = (self.handler.dead > 0).then(|| Button::requeue_dead(&self.handler.name));
+        [first, self.job.as_ref().map(Button::for_job), requeue].into_iter().flatten().collect()
+    }
+
+    /// The button, and the start that its form suggests.
+    fn backfill(&self) -> Option<(Button, Timestamp)> {
+        let JobRecord { name, key, .. } = self.job.clone().filter(|job| !job.schedule.is_empty())?;
+        let from = self.now.checked_sub(Duration::from_secs(3_600)).ok()?;
+        let question = "Run every tick in this range that has no execution on record?".to_owned();
+        Some((Button::new("Backfill", Action::Backfill { name, key, from, to: self.now }).asking(question), from))
+    }
+}
+
+pub(in crate::console) async fn job(visit: &Visit) -> Reply {
+    let (admin, asked) = (visit.admin(), visit.filter()?);
+    let name = asked.name.as_deref().ok_or_else(|| Refusal::invalid("say which job, with `name`"))?;
+    let status = admin.status().await?;
+    let handler = status.handlers.iter().find(|handler| handler.name == name);
+    let handler = handler.ok_or_else(|| Refusal::not_found(format_args!("there is no job named {name:?}")))?;
+
+    let mut filter = Filter::new().name(name).limit(ROWS);
+    filter.key.clone_from(&asked.key);
+    let (key, mut keyed) = (asked.key.as_deref().unwrap_or_default(), admin.jobs(&filter).await?.items);
+    let health = health::of(handler, keyed.first(), &admin.runs(&filter).await?.items, status.at);
+    let job = keyed.iter().position(|job| job.key == key).map(|index| keyed.remove(index));
+    let health = job.as_ref().filter(|job| job.is_paused).map_or(health, health::of_job);
+    let executions = admin.executions(&filter).await?;
+    visit.render(&JobPage { visit, now: status.at, handler, key, health, job, keyed, executions })
+}
+
+#[derive(Template)]
+#[template(path = "execution.html")]
+struct ExecutionPage<'a> {
+    visit: &'a Visit,
+    execution: ExecutionRecord,
+    payload: Option<String>,
+}
+
+pub(in crate::console) async fn execution(visit: &Visit) -> Reply {
+    let (execution, payload) = visit.admin().execution(visit.query::<ById>()?.id).await?;
+    visit.render(&ExecutionPage { visit, execution, payload })
+}
