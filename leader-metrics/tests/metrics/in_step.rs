@@ -41,7 +41,7 @@ fn rows_of(page: &str) -> BTreeSet<Vec<String>> {
         let series = page.lines().filter_map(|line| line.split_once('{')).filter(|(series, _)| family(series) == name);
         let labels = series.flat_map(|(_, rest)| rest.split(',')).filter_map(|label| Some(label.split_once('=')?.0));
         let labels: BTreeSet<_> = labels.filter(|label| *label != "le").collect();
-        [name, kind, &Vec::from_iter(labels).join(", "), help[name]].map(str::to_owned).into()
+        [name, kind, &labels.into_iter().collect::<Vec<_>>().join(", "), help[name]].map(str::to_owned).into()
     };
     comments("# TYPE ").map(row).collect()
 }
@@ -69,7 +69,7 @@ async fn the_manual_lists_each_metric_with_its_type_labels_and_help() {
 #[test]
 fn the_dashboard_shows_every_metric_and_the_alerts_use_no_other() {
     assert_eq!(mentioned(DASHBOARD), documented());
-    assert_eq!(Vec::from_iter(mentioned(ALERTS).difference(&documented())), [""; 0]);
+    assert_eq!(mentioned(ALERTS).difference(&documented()).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
@@ -79,7 +79,7 @@ fn each_alert_has_a_runbook_entry_and_a_test_in_which_it_fires() {
     let severities = values("severity: ").map(|severity| severity.trim_end_matches('}'));
     let alerts: Vec<_> = values("- alert: ").zip(severities).collect();
     let runbook = manual_rows("Leader");
-    assert_eq!(alerts, Vec::from_iter(runbook.iter().map(|row| (&*row[0], &*row[1]))));
+    assert_eq!(alerts, runbook.iter().map(|row| (&*row[0], &*row[1])).collect::<Vec<_>>());
     for (alert, _) in alerts {
         assert!(include_str!("alerts.test.yml").contains(&format!("alertname=\"{alert}\"")), "{alert}");
     }

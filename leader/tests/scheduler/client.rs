@@ -26,7 +26,13 @@ fn echo() -> (Job, Seen) {
     let seen = Seen::default();
     let shared = Arc::clone(&seen);
     let note = move |run: Execution, Payload(text): Payload<String>| shared.lock().push((run.key().to_owned(), text));
-    (Job::new("echo", move |run, payload| std::future::ready(note(run, payload))), seen)
+    (
+        Job::new("echo", move |run, payload| {
+            note(run, payload);
+            std::future::ready(())
+        }),
+        seen,
+    )
 }
 
 async fn an_update_changes_the_payload_and_keeps_the_cursor(store: Store) {
@@ -123,10 +129,10 @@ async fn jobs_and_executions_are_read_in_pages(store: Store) {
         ids.push(client.enqueue(Task::new("echo").key(key).at(MIDNIGHT)).await.unwrap());
     }
     let keys =
-        async |after| Vec::from_iter(client.jobs("echo", after, 2).await.unwrap().into_iter().map(|job| job.key));
+        async |after| client.jobs("echo", after, 2).await.unwrap().into_iter().map(|job| job.key).collect::<Vec<_>>();
     assert_eq!([keys(None).await, keys(Some("a")).await], [["", "a"], ["b", "c"]]);
 
-    let page = async |query| Vec::from_iter(client.executions(query).await.unwrap().iter().map(|run| run.id));
+    let page = async |query| client.executions(query).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>();
     assert_eq!(page(ExecutionQuery::new().limit(2)).await, [ids[3], ids[2]]);
     assert_eq!(page(ExecutionQuery::new().older_than(ids[2])).await, [ids[1], ids[0]]);
     assert_eq!(page(ExecutionQuery::new().key("c")).await, [ids[2]]);

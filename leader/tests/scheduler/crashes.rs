@@ -56,7 +56,9 @@ async fn three_processes_that_are_killed_and_frozen_book_each_tick_once(db: Data
             killed => *killed = spawn(),
         }
     }
-    replicas.iter().for_each(|(replica, _)| replica.process.thaw());
+    for (replica, _) in &replicas {
+        replica.process.thaw();
+    }
 
     let end = Timestamp::now();
     let cursors = async || client.jobs("book", None, 4).await.unwrap();
@@ -66,7 +68,7 @@ async fn three_processes_that_are_killed_and_frozen_book_each_tick_once(db: Data
     }
     let ticks = |(first, last): (&JobRecord, JobRecord)| {
         let [from, to] = [first.next_at, last.next_at].map(|tick| tick.unwrap().as_microsecond());
-        (last.key, Vec::from_iter((from..to).step_by(period.as_micros().try_into().unwrap())))
+        (last.key, (from..to).step_by(period.as_micros().try_into().unwrap()).collect::<Vec<_>>())
     };
     let expected: Vec<_> = first.iter().zip(cursors().await).map(ticks).collect();
     let total: usize = expected.iter().map(|(_, ticks)| ticks.len()).sum();
@@ -124,9 +126,9 @@ async fn a_crash_before_or_after_each_script_books_the_tick_once(db: Database) {
         for is_sent in [false, true] {
             let (case, proxy) = (Case::new(&db, &format!("{index} {is_sent}")).await, db.proxy().await);
             if is_sent {
-                proxy.hang_after(script)
+                proxy.hang_after(script);
             } else {
-                proxy.lose_request(script)
+                proxy.lose_request(script);
             }
             let replica = Replica::start(&proxy.url(), &case.name, "");
             eventually(script, async || proxy.faults_pending() == 0).await;

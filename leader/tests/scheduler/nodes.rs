@@ -29,14 +29,14 @@ async fn nodes_split_the_shards_evenly_and_hand_them_over(store: Store) {
     eventually("the split is even", async || counts() == [11, 11, 10]).await;
     let mut all = [a.shards(), b.shards(), c.shards()].concat();
     all.sort_unstable();
-    assert_eq!(all, Vec::from_iter(0..32));
+    assert_eq!(all, (0..32).collect::<Vec<_>>());
     let sample = a.client().sample().await.unwrap();
     assert_eq!((sample.nodes, sample.shards, sample.owned_shards), (3, 32, 32));
 
     let kept = b.shards();
     a.shutdown().await;
     let nodes = b.client().nodes().await.unwrap();
-    assert_eq!(Vec::from_iter(nodes.iter().map(|node| &*node.node_id)), ["b", "c"]);
+    assert_eq!(nodes.iter().map(|node| &*node.node_id).collect::<Vec<_>>(), ["b", "c"]);
     eventually("the others have taken over", async || counts() == [0, 16, 16]).await;
     assert!(kept.iter().all(|shard| b.shards().contains(shard)));
 }

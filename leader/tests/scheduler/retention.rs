@@ -27,8 +27,9 @@ async fn finished_executions_and_spent_jobs_go_and_all_else_stays(store: Store) 
     client.pause("missed", "").await.unwrap();
     first.shutdown().await;
 
-    let states =
-        async || Vec::from_iter(client.executions(ExecutionQuery::new()).await.unwrap().iter().map(|run| run.state));
+    let states = async || {
+        client.executions(ExecutionQuery::new()).await.unwrap().iter().map(|run| run.state).collect::<Vec<_>>()
+    };
     let has_job = async |name| !client.jobs(name, None, 1).await.unwrap().is_empty();
     let second = node(HOUR).retention(SECOND).start().await.unwrap();
     eventually("the old are gone", async || states().await.len() == 2 && !has_job("done").await).await;
@@ -55,6 +56,6 @@ async fn one_round_prunes_more_than_a_batch() {
     let often = Runs::default().job("often").every(10 * SECOND);
     let simulation = Simulation::start(MIDNIGHT, |node| node.jobs([often]).retention(60 * SECOND)).await.unwrap();
     // A simulation prunes every six hours.
-    assert!(simulation.run_for(6 * HOUR - SECOND).await.unwrap().len() > 2_000);
+    assert!(simulation.run_for((6 * HOUR).checked_sub(SECOND).unwrap()).await.unwrap().len() > 2_000);
     assert!(simulation.run_for(2 * SECOND).await.unwrap().len() < 10);
 }
