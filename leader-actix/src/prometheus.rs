@@ -14,7 +14,8 @@ const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The process's Prometheus recorder, and a service that serves it at `GET /metrics`.
 ///
-/// Install it before making the factory, and give the factory's builder `leader_metrics::MetricsExt::with_metrics`.
+/// Install it before making the factory, and give the factory's builder `leader_metrics::MetricsExt::with_metrics`. For
+/// buckets or global labels of your own, install an exporter yourself, with [`leader_metrics::BUCKETS`].
 ///
 /// ```
 /// use actix_web::{App, test};
@@ -42,16 +43,7 @@ impl Prometheus {
     ///
     /// If the process already has a recorder, or no thread can be started.
     pub fn install() -> Result<Self, leader::Error> {
-        Self::install_from(PrometheusBuilder::new())
-    }
-
-    /// Like [`install`](Self::install), with your own buckets and global labels as well.
-    ///
-    /// # Errors
-    ///
-    /// As for [`install`](Self::install).
-    pub fn install_from(builder: PrometheusBuilder) -> Result<Self, leader::Error> {
-        let handle = install_recorder(builder).map_err(|error| {
+        let handle = install_recorder().map_err(|error| {
             leader::Error::new(ErrorKind::InvalidInput, "could not install the Prometheus recorder").caused_by(error)
         })?;
         let recorder = handle.clone();
@@ -69,7 +61,8 @@ impl Prometheus {
     }
 }
 
-fn install_recorder(mut builder: PrometheusBuilder) -> Result<PrometheusHandle, BuildError> {
+fn install_recorder() -> Result<PrometheusHandle, BuildError> {
+    let mut builder = PrometheusBuilder::new();
     for &(name, buckets) in leader_metrics::BUCKETS {
         builder = builder.set_buckets_for_metric(Matcher::Full(name.to_owned()), buckets)?;
     }

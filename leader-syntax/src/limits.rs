@@ -6,13 +6,13 @@ use crate::duration::Readable;
 use crate::invalid::{Invalid, invalid};
 
 /// The shortest lease. Anything less leaves no time for a renewal's round trip.
-pub const MIN_LEASE: Duration = Duration::from_millis(100);
+const MIN_LEASE: Duration = Duration::from_millis(100);
 
 /// The longest lease, wait and minimum lease.
-pub const MAX_LEASE: Duration = days(30);
+const MAX_LEASE: Duration = days(30);
 
 /// The most slots that a group can have.
-pub const MAX_SLOTS: u32 = 1024;
+const MAX_SLOTS: u32 = 1024;
 
 const MAX_RETRIES: u32 = 1000;
 

@@ -87,4 +87,3 @@ pub use self::error::{Error, ErrorKind};
 pub use self::keeper::RetryPolicy;
 pub use self::lease::{Holder, LeaseId, Options};
 pub use self::runtime::block_on;
-pub use self::store::sql::Transaction;

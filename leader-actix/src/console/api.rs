@@ -31,7 +31,7 @@ pub(super) async fn execution(visit: &Visit) -> Reply {
 }
 
 pub(super) async fn status(visit: &Visit) -> Reply {
-    Ok(HttpResponse::Ok().json(visit.admin().status().await?))
+    Ok(HttpResponse::Ok().json(visit.admin().sample().await?))
 }
 
 pub(super) async fn nodes(visit: &Visit) -> Reply {

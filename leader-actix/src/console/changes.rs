@@ -61,7 +61,7 @@ enum Verb {
 
 impl UserRequest {
     async fn apply(self, visit: &Visit) -> Result<AuditRecord, Refusal> {
-        let role = self.role.as_deref().and_then(Role::from_name);
+        let role = self.role.as_deref().and_then(|role| role.parse::<Role>().ok());
         let role = role.ok_or_else(|| Refusal::invalid("the role must be viewer, operator or admin"));
         let password = self.password.unwrap_or_default();
         let change = match self.change {

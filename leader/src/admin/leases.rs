@@ -8,7 +8,7 @@ use super::audit::{Edit, Effect};
 use super::page::{By, Filter, Listing, Page};
 use super::{Admin, label, not_found};
 use crate::error::Error;
-use crate::history::Record;
+use crate::history::{Record, RunStatus};
 use crate::store::sql::{Row, Sql, history_record, sql};
 
 /// A live lease.
@@ -56,7 +56,7 @@ impl Admin {
     }
 
     /// The [history](crate::history) that factories have recorded in the database, latest first. It heeds the same
-    /// filters as [`leases`](Self::leases), and a [state](crate::history::RunStatus).
+    /// filters as [`leases`](Self::leases), and a [state](RunStatus).
     pub async fn history(&self, filter: &Filter) -> Result<Page<Record>, Error> {
         let status = sql!(
             self.syntax(),
@@ -64,8 +64,7 @@ impl Admin {
              AND s.name = l.name AND s.`key` = l.`key` AND s.slot = l.slot AND s.token = l.token \
              AND s.expires_at > {instant}) THEN 'expired' ELSE l.status END"
         );
-        let known =
-            ["running", "succeeded", "failed", "panicked", "timed_out", "cancelled", "lost", "released", "expired"];
+        let known: Vec<_> = RunStatus::ALL.iter().map(|status| status.as_str()).collect();
         let mut conditions = self.lease_conditions(filter);
         conditions
             .push(filter.state_among(&known)?.map(|state| sql!(self.syntax(), "{status} = {state}", status, state)));

@@ -78,8 +78,8 @@ impl Admin {
         &self.factory
     }
 
-    /// Sums up each handler's jobs and outbox, the nodes and the shards.
-    pub async fn status(&self) -> Result<Sample, Error> {
+    /// Sums up each handler's jobs and outbox, the nodes and the shards, as [`Client::sample`] does.
+    pub async fn sample(&self) -> Result<Sample, Error> {
         self.client.sample().await
     }
 

@@ -12,7 +12,7 @@ use super::outcome::{Outcome, RunError};
 use super::run::describe;
 use crate::error::{Error, ErrorKind};
 use crate::lease::Settings;
-use crate::runtime::{Signal, block_on, unless};
+use crate::runtime::{Signal, block_on};
 
 impl Elector {
     /// The same election, for blocking code.
@@ -160,11 +160,6 @@ impl Interrupt {
     /// Whether [`interrupt`](Self::interrupt) has been called.
     pub fn is_interrupted(&self) -> bool {
         self.0.is_raised()
-    }
-
-    /// Like [`block_on`], but drops the future and gives `None` when interrupted.
-    pub fn block_on<F: IntoFuture>(&self, future: F) -> Option<F::Output> {
-        block_on(unless(self.0.raised(), future.into_future()))
     }
 
     pub(super) fn error(id: &crate::lease::LeaseId) -> Error {

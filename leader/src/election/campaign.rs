@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::bidding::{FOREVER, LONGEST_POLL};
@@ -167,7 +168,7 @@ impl Campaign {
             let last = Some(lease.as_ref().map(Lease::token));
             Some((lease, (status, last)))
         };
-        Changes(Box::pin(stream::unfold((self.status.clone(), None), next).fuse()))
+        Changes(Mutex::new(Box::pin(stream::unfold((self.status.clone(), None), next).fuse())))
     }
 
     /// Starts `body` on each election, cancels it on each loss, and resigns when it ends or this future is dropped.
@@ -241,12 +242,14 @@ impl fmt::Debug for Campaign {
 }
 
 /// The [changes](Campaign::changes) of a campaign's leadership, and a [`Stream`] of them.
-pub struct Changes(BoxStream<'static, Option<Lease>>);
+#[must_use]
+// The mutex is never locked. It makes the type `Sync`.
+pub struct Changes(Mutex<BoxStream<'static, Option<Lease>>>);
 
 impl Changes {
     /// The next state, or `None` once the campaign has ended.
     pub async fn recv(&mut self) -> Option<Option<Lease>> {
-        self.0.next().await
+        self.0.get_mut().next().await
     }
 }
 
@@ -254,7 +257,7 @@ impl Stream for Changes {
     type Item = Option<Lease>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.0.poll_next_unpin(cx)
+        self.0.get_mut().poll_next_unpin(cx)
     }
 }
 

@@ -44,7 +44,8 @@ impl<T, E> Outcome<T, E> {
     }
 }
 
-/// The error of a guarded body that can fail: its own, or the election's.
+/// The error of a guarded body that can fail: its own, or the election's. There will never be a third case, so a
+/// `match` needs no wildcard.
 ///
 /// ```
 /// use leader::RunError;

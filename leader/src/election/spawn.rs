@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::task::JoinError;
 
@@ -94,7 +95,7 @@ impl Elector {
                 "`spawn` needs a tokio runtime; without one, use `blocking`",
             )))),
         };
-        RunHandle { result, abort }
+        RunHandle { result: Mutex::new(result), abort }
     }
 }
 
@@ -110,7 +111,8 @@ fn runtime_stopped() -> Error {
 
 /// A run in the background. Awaiting it gives what [`Elector::run`] would, and dropping it lets the run go on.
 pub struct RunHandle<T, E> {
-    result: BoxFuture<'static, Ran<T, E>>,
+    /// The mutex is never locked. It makes the handle `Sync`, so that it can be aborted through a shared reference.
+    result: Mutex<BoxFuture<'static, Ran<T, E>>>,
     abort: Interrupt,
 }
 
@@ -128,7 +130,7 @@ impl<T, E> Future for RunHandle<T, E> {
     type Output = Result<Outcome<T, E>, Error>;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        self.result.as_mut().poll(cx)
+        self.result.get_mut().as_mut().poll(cx)
     }
 }
 

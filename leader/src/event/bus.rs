@@ -99,6 +99,7 @@ fn call(listener: &dyn Listener, event: &Event) {
 ///
 /// It keeps up to 16,384 unread events, and counts the ones that it [misses](Self::missed) beyond that.
 #[derive(Debug)]
+#[must_use]
 pub struct Events {
     receiver: mpsc::Receiver<(Event, Option<Ticket>)>,
     missed: Arc<AtomicU64>,

@@ -29,6 +29,7 @@
 
 mod bus;
 mod log;
+mod named;
 mod scheduler;
 mod status;
 
@@ -37,8 +38,7 @@ use std::time::Duration;
 
 pub(crate) use self::bus::Bus;
 pub use self::bus::Events;
-#[cfg(feature = "scheduler")]
-pub(crate) use self::scheduler::named;
+pub(crate) use self::named::named;
 pub use self::scheduler::{AttemptOutcome, HandlerSample, Sample, SkipReason};
 pub use self::status::RunStatus;
 pub(crate) use self::status::bounded;
@@ -151,7 +151,7 @@ pub enum Event {
     /// A call to the store failed, and will be made again.
     #[non_exhaustive]
     Retried {
-        /// The name of the [`LeaseStore`](crate::store::LeaseStore) method.
+        /// The name of the [`LeaseStore`](crate::store::LeaseStore) method, or `history` or `scheduler`.
         operation: &'static str,
         /// The cause.
         error: Error,

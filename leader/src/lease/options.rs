@@ -27,13 +27,11 @@ pub struct Options {
     lease: Option<Duration>,
     #[serde(deserialize_with = "optional_duration")]
     wait: Option<Duration>,
-    #[serde(deserialize_with = "optional_duration", alias = "min-lease", alias = "minLease")]
+    #[serde(deserialize_with = "optional_duration")]
     min_lease: Option<Duration>,
     #[serde(deserialize_with = "optional_duration")]
     timeout: Option<Duration>,
-    #[serde(alias = "auto-extend", alias = "autoExtend")]
     auto_extend: Option<bool>,
-    #[serde(alias = "max-leaders", alias = "maxLeaders")]
     max_leaders: Option<u32>,
 }
 

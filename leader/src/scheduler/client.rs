@@ -199,6 +199,7 @@ impl fmt::Debug for Client {
 /// As for the client, and [`InvalidInput`](crate::ErrorKind::InvalidInput) for a transaction on another database.
 /// Nothing is retried, so roll back after an error.
 #[derive(Debug)]
+#[must_use]
 pub struct Within<'a, T> {
     client: &'a Client,
     tx: &'a mut T,

@@ -47,7 +47,6 @@ mod records;
 #[cfg(feature = "http")]
 mod remote;
 mod schedule;
-mod simulation;
 mod store;
 mod task;
 mod upkeep;
@@ -62,11 +61,10 @@ pub use self::records::{ExecutionQuery, ExecutionRecord, ExecutionState, JobReco
 #[cfg(feature = "http")]
 pub use self::remote::Endpoint;
 pub use self::schedule::Schedule;
-pub use self::simulation::Simulation;
 #[cfg(feature = "admin")]
 pub(crate) use self::store::sql::tables;
 pub use self::task::Task;
-pub use crate::event::{HandlerSample, Sample, SkipReason};
+pub use crate::event::SkipReason;
 
 /// The name of the group whose slots are the shards, and whose candidates are the nodes.
 pub(crate) const SHARDS: &str = "leader.shards";

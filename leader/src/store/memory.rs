@@ -62,7 +62,7 @@ impl MemoryStore {
     }
 
     /// An empty store, whose clock starts at `origin`.
-    pub fn starting_at(origin: Timestamp) -> Self {
+    pub(crate) fn starting_at(origin: Timestamp) -> Self {
         let (leases, candidates) = Default::default();
         let shared = Shared {
             clock: Clock::tokio(),

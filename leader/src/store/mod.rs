@@ -25,8 +25,8 @@ use jiff::Timestamp;
 pub use self::memory::MemoryStore;
 pub use self::request::{Acquire, Acquired, Candidate, Registration, Release, Released, Renew};
 use crate::error::Error;
-use crate::lease::Holder;
-pub use crate::lease::{HolderId, LeaseId, Node};
+use crate::lease::{Holder, LeaseId};
+pub use crate::lease::{HolderId, Node};
 
 /// The most requests in one call.
 pub(crate) const MAX_BATCH: usize = 1_000;

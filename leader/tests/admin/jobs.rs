@@ -138,7 +138,7 @@ async fn only_an_orphan_can_be_removed(db: Database) {
         .await;
     assert_eq!(apply(&admin, remove).await.before, json!({ "jobs": 1, "unfinished": 1 }));
     assert!(
-        admin.jobs(&Filter::new()).await.unwrap().items.is_empty() && admin.status().await.unwrap().handlers.is_empty()
+        admin.jobs(&Filter::new()).await.unwrap().items.is_empty() && admin.sample().await.unwrap().handlers.is_empty()
     );
     let cancelled = in_state(&admin, "cancelled").await.remove(0);
     assert_eq!(cancelled.name, "old");

@@ -4,8 +4,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use leader::scheduler::ExecutionState::{Dead, Done, Retry};
-use leader::scheduler::{Execution, Scheduler, Simulation, Task};
+use leader::scheduler::{Execution, Scheduler, Task};
 use leader::testing::Cluster;
+use leader::testing::Simulation;
 use tokio::time::{Instant, sleep};
 use xtask::kit::{Database, eventually};
 

@@ -1,7 +1,8 @@
 //! What is pruned, and what never is.
 
 use leader::scheduler::ExecutionState::{Dead, Done, Pending, Skipped};
-use leader::scheduler::{ExecutionQuery, Misfire, Schedule, Scheduler, Simulation, Task};
+use leader::scheduler::{ExecutionQuery, Misfire, Schedule, Scheduler, Task};
+use leader::testing::Simulation;
 use xtask::kit::eventually;
 
 use crate::support::{HOUR, MIDNIGHT, Runs, SECOND, Store, declare, records, until};

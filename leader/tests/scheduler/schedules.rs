@@ -5,7 +5,8 @@ use std::time::Duration;
 use leader::Timestamp;
 use leader::event::Event;
 use leader::scheduler::ExecutionState::{Done, Skipped};
-use leader::scheduler::{Execution, ExecutionRecord, Misfire, Overlap, Schedule, Simulation, SkipReason, Task};
+use leader::scheduler::{Execution, ExecutionRecord, Misfire, Overlap, Schedule, SkipReason, Task};
+use leader::testing::Simulation;
 use tokio::time::sleep;
 
 use crate::support::{

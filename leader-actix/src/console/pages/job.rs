@@ -56,7 +56,7 @@ impl JobPage<'_> {
 pub(in crate::console) async fn job(visit: &Visit) -> Reply {
     let (admin, asked) = (visit.admin(), visit.filter()?);
     let name = asked.name.as_deref().ok_or_else(|| Refusal::invalid("say which job, with `name`"))?;
-    let status = admin.status().await?;
+    let status = admin.sample().await?;
     let handler = status.handlers.iter().find(|handler| handler.name == name);
     let handler = handler.ok_or_else(|| Refusal::not_found(format_args!("there is no job named {name:?}")))?;
 

@@ -79,7 +79,7 @@ impl<'a> Row<'a> {
 
 pub(in crate::console) async fn overview(visit: &Visit) -> Reply {
     let admin = visit.admin();
-    let (status, shards) = (admin.status().await?, admin.shards().await?);
+    let (status, shards) = (admin.sample().await?, admin.shards().await?);
     let claimed = admin.outbox(&Filter::new().state("claimed").limit(1_000)).await?.items;
     let now = status.at;
 

@@ -1,6 +1,5 @@
 //! The checks of a database, each with what to do about it.
 
-use std::fmt;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};

@@ -362,8 +362,7 @@ pub(crate) enum DialectName {
 }
 
 fn role() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(Role::ALL.iter().map(|role| role.as_str()))
-        .try_map(|name| Role::from_name(&name).ok_or("there is no such role"))
+    PossibleValuesParser::new(Role::ALL.iter().map(|role| role.as_str())).try_map(|name| name.parse())
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

@@ -16,7 +16,7 @@ const LATE: Duration = Duration::from_secs(60);
 
 pub(crate) async fn status(globals: &Globals) -> Result<Report, Failure> {
     let admin = globals.admin().await?;
-    let (sample, nodes) = (admin.status().await?, admin.nodes().await?);
+    let (sample, nodes) = (admin.sample().await?, admin.nodes().await?);
     let has_paused = !admin.jobs(&Filter::new().state("paused").limit(1)).await?.items.is_empty();
     let concerns = concerns(&sample, &nodes, has_paused);
 

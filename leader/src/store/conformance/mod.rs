@@ -28,7 +28,7 @@ use super::{Acquire, Acquired, HolderId, LeaseId, LeaseStore, Node, Release, Rel
 #[macro_export]
 macro_rules! store_conformance {
     ($open:expr) => {
-        $crate::store_conformance! { $open =>
+        $crate::store_conformance! { @cases $open =>
             one_wins_and_the_other_loses,
             a_lease_expires_and_its_renewal_does_not_revive_it,
             a_renewal_extends_and_never_shortens,
@@ -48,7 +48,7 @@ macro_rules! store_conformance {
             dead_candidates_are_pruned,
         }
     };
-    ($open:expr => $($case:ident,)*) => {$(
+    (@cases $open:expr => $($case:ident,)*) => {$(
         #[test]
         fn $case() {
             $crate::store::conformance::run($open, $crate::store::conformance::cases::$case);

@@ -1,4 +1,4 @@
-//! Simulated replicas, for testing your own code with no database and no waiting.
+//! Simulated replicas and schedules, for testing your own code with no database and no waiting.
 //!
 //! ```
 //! # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() -> Result<(), leader::Error> {
@@ -16,12 +16,17 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "scheduler")]
+mod simulation;
+
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+#[cfg(feature = "scheduler")]
+pub use self::simulation::Simulation;
 use crate::election::{Builder, ElectorFactory};
 use crate::error::Error;
 use crate::keeper::Keeper;

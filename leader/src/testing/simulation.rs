@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::builder::Builder;
-use super::client::Client;
-use super::node::Scheduler;
-use super::records::{ExecutionQuery, ExecutionRecord};
+use super::Cluster;
 use crate::error::Error;
-use crate::testing::Cluster;
+use crate::scheduler::{Builder, Client, ExecutionQuery, ExecutionRecord, Scheduler};
 
 /// One real scheduler on the memory store, set up so that days pass in milliseconds under `tokio::time::pause`.
 ///
@@ -18,7 +15,8 @@ use crate::testing::Cluster;
 /// ```
 /// use std::time::Duration;
 ///
-/// use leader::scheduler::{ExecutionState, Simulation};
+/// use leader::scheduler::ExecutionState;
+/// use leader::testing::Simulation;
 ///
 /// #[leader::leader("report", cron = "0 9-17 * * MON-FRI", tz = "Europe/Berlin")]
 /// async fn report() {}

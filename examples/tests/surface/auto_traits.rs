@@ -1,0 +1,65 @@
+//! A private field can take `Send` or `Sync` from a type or a future unnoticed, and so break callers' programs.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use leader::admin::{Action, Admin, Filter, Inspector};
+use leader::scheduler::{Client, Endpoint, Execution, ExecutionQuery, Job, Schedule, Scheduler, Task};
+use leader::{
+    BlockingElector, Builder, Campaign, Changes, Config, Elector, ElectorFactory, Error, Guard, Holder, Interrupt,
+    Lease, LeaseId, Options, Outcome, RunError, RunHandle, Shards, event, history, store, strategy, testing, webhook,
+};
+use leader_actix::console::Console;
+use leader_actix::{ErrorHandler, Exclusive, FactoryScope, LeaderOnly, Prometheus};
+use leader_metrics::{MeteredStore, MetricsListener};
+
+macro_rules! implement {
+    ([$($bounds:tt)+]: $($type:ty),+) => {
+        const _: () = {
+            const fn check<T: $($bounds)+ + Debug + Unpin + 'static>() {}
+            $(check::<$type>();)+
+        };
+    };
+}
+
+implement!([Send + Sync + Clone]: ElectorFactory, Elector, BlockingElector, Lease, Campaign, Shards, Interrupt);
+implement!([Send + Sync + Clone]: Config, Options, Holder, LeaseId, Outcome<u8, Error>, event::Event, history::Record);
+implement!([Send + Sync + Clone]: store::MemoryStore, store::sql::Schema, history::MemorySink, testing::Replica);
+implement!([Send + Sync + Clone]: Scheduler, Client, Execution, Job, Schedule, Task, Endpoint, webhook::Verifier);
+implement!([Send + Sync + Clone]: Admin, Inspector, Console, ErrorHandler, Exclusive, FactoryScope, LeaderOnly, Prometheus);
+implement!([Send + Sync]: Guard, Changes, RunHandle<u8, Error>, event::Events, strategy::Candidacy, testing::Cluster);
+implement!([Send + Sync]: leader::scheduler::Builder, MeteredStore, MetricsListener);
+implement!([Send + Sync + Clone + std::error::Error]: Error, RunError<Error>, leader_actix::Error, webhook::Rejection);
+implement!([Send]: Builder);
+
+/// It is never called: compiling is the test.
+const _: fn(&ElectorFactory, &sqlx::PgPool, &Execution, &Admin) = |factory, db, execution, admin| {
+    fn spawnable(_: impl Future + Send) {}
+
+    spawnable(async {
+        ElectorFactory::connect("").await?.shutdown().await;
+        ElectorFactory::builder().postgres(db).await?.history(history::Query::new()).await?;
+
+        let (elector, body) = (factory.elector(""), |_| async { anyhow::Ok(()) });
+        factory.scope(elector.run_if_leader(body)).await?;
+        elector.gate(Duration::ZERO, || async { Ok(true) }, body).await?;
+        elector.stand(strategy::Candidacy::new(strategy::Random)).await?.holders().await?;
+        elector.campaign()?.run(body).await?;
+        elector.shards(1).await?.run(body).await?;
+        if let Some(guard) = elector.try_acquire().await? {
+            guard.lease().extend(Duration::ZERO).await?;
+            guard.lease().commit(db.begin().await?).await?;
+            guard.release().await?;
+        }
+
+        let (scheduler, mut tx) = (Scheduler::builder(factory).start().await?, db.begin().await?);
+        scheduler.client().executions(ExecutionQuery::new()).await?;
+        scheduler.client().within(&mut tx).enqueue(Task::new("")).await?;
+        execution.complete(tx).await?;
+        scheduler.shutdown().await;
+
+        admin.jobs(&Filter::new()).await?;
+        admin.apply("", Action::Requeue { id: execution.id() }).await?;
+        anyhow::Ok(())
+    });
+};
