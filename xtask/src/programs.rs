@@ -29,9 +29,11 @@ pub const PGBOUNCER: Program = Program { name: "pgbouncer", package: "pgbouncer"
 pub const PROMETHEUS: Program = Program { name: "prometheus", package: "prometheus", suite: "Prometheus" };
 /// Checks metrics and alert rules. It comes with the server.
 pub const PROMTOOL: Program = Program { name: "promtool", package: "prometheus", suite: "promtool" };
+/// Drives Chromium, which its package brings along.
+pub const CHROMEDRIVER: Program = Program { name: "chromedriver", package: "chromium-driver", suite: "Chromium" };
 
 /// Everything that `cargo xtask test` looks for and installs.
-pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME, PROMETHEUS, PROMTOOL];
+pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME, PROMETHEUS, PROMTOOL, CHROMEDRIVER];
 
 impl Program {
     /// The executable's path, if it is installed.
