@@ -7,7 +7,9 @@
 mod support;
 
 mod attribute;
+mod claims;
 mod client;
+mod clocks;
 mod complete;
 mod crashes;
 mod deploys;

@@ -5,11 +5,11 @@ use std::process::{self, Command};
 use std::time::Duration;
 use std::{env, thread};
 
-use leader::ElectorFactory;
 use leader::event::{AttemptOutcome, Event, Listener};
 use leader::scheduler::{Execution, Job, Misfire, Overlap, Scheduler};
+use leader::{ElectorFactory, Timestamp};
 use tokio::time::sleep;
-use xtask::kit::Process;
+use xtask::kit::{Process, command_with_skewed_clock};
 
 use crate::ledger::Ledger;
 
@@ -19,6 +19,8 @@ const LEASE: Duration = Duration::from_secs(3);
 /// The exit code of a deliberate crash.
 pub(crate) const CRASHED: i32 = 9;
 
+const STARTED: &str = "started at ";
+
 pub(crate) struct Replica {
     pub(crate) process: Process,
     _input: PipeWriter,
@@ -27,7 +29,22 @@ pub(crate) struct Replica {
 impl Replica {
     /// Starts a node that runs [`book`], and that crashes if it comes to the point `crash_at`.
     pub(crate) fn start(url: &str, namespace: &str, crash_at: &str) -> Self {
-        let ((stdin, input), mut command) = (io::pipe().unwrap(), Command::new(env::current_exe().unwrap()));
+        Self::spawn(Command::new(env::current_exe().unwrap()), url, namespace, crash_at)
+    }
+
+    /// Starts such a node with its wall clock `seconds` ahead, if that is possible here.
+    pub(crate) fn skewed(url: &str, seconds: i64) -> Option<Self> {
+        Some(Self::spawn(command_with_skewed_clock(env::current_exe().unwrap(), seconds)?, url, "default", ""))
+    }
+
+    /// What its wall clock read as it started.
+    pub(crate) async fn started_at(&self) -> Timestamp {
+        let line = self.process.wait_for_line(|line| line.text.contains(STARTED)).await;
+        line.text.split_once(STARTED).unwrap().1.parse().unwrap()
+    }
+
+    fn spawn(mut command: Command, url: &str, namespace: &str, crash_at: &str) -> Self {
+        let (stdin, input) = io::pipe().unwrap();
         command.args(["replica::main", "--exact", "--ignored", "--nocapture", "--quiet"]).stdin(stdin);
         command.envs([("REPLICA_URL", url), ("REPLICA_NAMESPACE", namespace), ("REPLICA_CRASH_AT", crash_at)]);
         Self { process: Process::spawn(command), _input: input }
@@ -84,5 +101,6 @@ async fn main() {
     tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).init();
     let factory = ElectorFactory::builder().namespace(namespace).listener(Crasher).connect(&url).await.unwrap();
     let _node = Scheduler::builder(&factory).shard_lease(LEASE).jobs([book(&url)]).start().await.unwrap();
+    println!("{STARTED}{}", Timestamp::now());
     std::future::pending::<()>().await;
 }
