@@ -1,4 +1,4 @@
-//! Runs the Rust snippets of the manual as doctests.
+//! Runs the Rust snippets of the manual as doctests. A test fails if a page that has any is left out.
 
 macro_rules! pages {
     ($($name:ident: $path:literal,)*) => {$(
@@ -11,11 +11,15 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     actix: "docs/actix.md",
+    attribute: "docs/attribute.md",
     console: "docs/console.md",
+    databases: "docs/databases.md",
     elections: "docs/elections.md",
     events: "docs/events.md",
-    scheduling: "docs/scheduling.md",
     metrics: "docs/metrics.md",
     remote: "docs/remote.md",
+    scheduling: "docs/scheduling.md",
+    shedlock: "docs/shedlock.md",
+    stores: "docs/stores.md",
     testing: "docs/testing.md",
 }

@@ -28,6 +28,7 @@
 //! | Receive remote jobs | `Signed` |
 //! | Drain on SIGTERM | [`Lifecycle`] |
 //! | Answer probes and scrapes | [`health`], `Prometheus` |
+//! | Let operators see and fix things | `console` |
 //! | Word the refusals yourself | [`ErrorHandler`] |
 //!
 //! # Features

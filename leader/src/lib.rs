@@ -46,6 +46,12 @@
 //! | `admin` | off | operators' actions, the audit log and admin users |
 //! | `cli` | off | the `leader` command, with `admin` and every driver |
 //! | `conformance` | off | the test suite for custom stores |
+//!
+//! # Stability
+//!
+//! Later releases keep programs compiling and stored data working, except through items that these docs hide. The
+//! other crates in the API are `jiff` 1 (for [`Timestamp`]), `serde` and `serde_json` 1, `async-trait`, and the `Stream`
+//! trait of `futures` 0.3. Pools and transactions are taken through sealed traits, so that a later sqlx can be added.
 
 #![cfg_attr(not(test), warn(clippy::expect_used, clippy::panic))]
 

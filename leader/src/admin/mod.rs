@@ -1,4 +1,5 @@
 //! What operators can see and change. The `leader` command and the web console are both thin faces on this.
+//! It needs the feature `admin`.
 //!
 //! ```no_run
 //! # async fn example(factory: leader::ElectorFactory) -> Result<(), leader::Error> {

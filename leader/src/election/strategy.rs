@@ -64,6 +64,23 @@ impl<'a> Ballot<'a> {
 /// Chooses a candidate. It must be a pure function of the ballot, so that every node chooses alike.
 ///
 /// For a group, it is asked again without those already chosen.
+///
+/// ```
+/// use leader::strategy::{Ballot, Candidate, Strategy};
+/// use leader::{LeaseId, Timestamp};
+///
+/// struct Newest;
+///
+/// impl Strategy for Newest {
+///     fn choose<'a>(&self, ballot: &Ballot<'a>) -> Option<&'a Candidate> {
+///         ballot.candidates().iter().max_by_key(|candidate| candidate.registered_at)
+///     }
+/// }
+///
+/// let nodes = [Candidate::new("a", Timestamp::UNIX_EPOCH), Candidate::new("b", Timestamp::now())];
+/// let id = LeaseId::new("default", "report", "");
+/// assert_eq!(Newest.choose(&Ballot::new(&id, &nodes)), Some(&nodes[1]));
+/// ```
 pub trait Strategy: Send + Sync + 'static {
     /// The candidate that should run, if any.
     fn choose<'a>(&self, ballot: &Ballot<'a>) -> Option<&'a Candidate>;

@@ -129,7 +129,7 @@ impl Builder {
         Self { tuning: Tuning { drain_timeout, ..self.tuning }, ..self }
     }
 
-    /// How long done and skipped executions, and one-off jobs that have fired, are kept. The default is 7 days.
+    /// How long finished executions, except the dead, and one-off jobs that have fired are kept. The default is 7 days.
     pub fn retention(self, retention: Duration) -> Self {
         Self { tuning: Tuning { retention, ..self.tuning }, ..self }
     }

@@ -71,6 +71,22 @@ impl fmt::Debug for Context {
 
 /// A type that a handler can take as a parameter: [`State`], [`Payload`], [`Execution`], [`Lease`], [`Client`], or
 /// one of your own.
+///
+/// ```
+/// use leader::scheduler::{Context, Extract, Job};
+/// use leader::{Error, ErrorKind};
+///
+/// struct TenantId(u64);
+///
+/// impl Extract for TenantId {
+///     fn extract(context: &Context) -> Result<Self, Error> {
+///         let id = context.execution().key().parse();
+///         id.map(Self).map_err(|cause| Error::new(ErrorKind::InvalidInput, "the key is no tenant").caused_by(cause))
+///     }
+/// }
+///
+/// let job = Job::new("bill", async |TenantId(id): TenantId| println!("billing tenant {id}"));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a job can't take `{Self}` as a parameter",
     note = "a job's parameters are extractors, such as `State<T>`, `Payload<T>` and `Execution`"

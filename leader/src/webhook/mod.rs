@@ -1,7 +1,7 @@
 //! Signed deliveries to remote executors, in the [Standard Webhooks] convention.
 //!
-//! A gateway signs with its [`Secrets`], and an executor checks with a [`Verifier`]. This module needs no database, no
-//! HTTP client and no particular web framework.
+//! A gateway signs with its [`Secrets`], and an executor checks with a [`Verifier`]. This module needs the feature
+//! `webhook`, but no database, no HTTP client and no particular web framework.
 //!
 //! ```
 //! use leader::Timestamp;

@@ -12,7 +12,7 @@ use crate::webhook::Secrets;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
-/// How a gateway reaches one remote executor.
+/// How a gateway reaches one remote executor. It needs the feature `http`.
 ///
 /// What is not valid is reported by [`start`](crate::scheduler::Builder::start). The secrets, and the URL's path
 /// and query, are never stored, logged or shown by `Debug`.

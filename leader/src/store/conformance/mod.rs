@@ -1,4 +1,4 @@
-//! The tests that every [`LeaseStore`] must pass, decorators included.
+//! The tests that every [`LeaseStore`] must pass, decorators included. They need the feature `conformance`.
 //!
 //! [`store_conformance!`](crate::store_conformance) makes one `#[test]` of each case:
 //!

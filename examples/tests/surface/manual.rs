@@ -1,0 +1,48 @@
+//! The manual is whole: every page can be found, and every snippet is compiled.
+
+use std::path::{Path, PathBuf};
+
+use crate::{files, read, root};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let paths = ["README.md", "CONTRIBUTING.md", "docs"].into_iter().flat_map(|path| files(Path::new(path), "md"));
+    paths.map(|path| (path.clone(), read(&path))).collect()
+}
+
+/// The lines outside code blocks, with the line that opens each block.
+fn prose(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_code = false;
+    text.lines().filter(move |line| {
+        let was_code = is_code;
+        is_code ^= line.trim_start().starts_with("```");
+        !was_code
+    })
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let readme = read(Path::new("README.md"));
+    for page in files(Path::new("docs"), "md") {
+        assert!(readme.contains(&format!("]({}) |", page.display())), "add {} to the README's table", page.display());
+    }
+}
+
+#[test]
+fn every_rust_snippet_is_a_doctest() {
+    let doctests = read(Path::new("examples/manual.rs"));
+    for (page, text) in pages() {
+        let page = page.display();
+        for fence in prose(&text).map(str::trim_start).filter(|line| line.starts_with("```rust")) {
+            assert!(doctests.contains(&format!("\"{page}\"")), "add {page} to examples/manual.rs");
+            assert!(!fence.contains("ignore"), "{page} has a snippet that is not compiled");
+        }
+    }
+}
+
+#[test]
+fn the_map_of_the_code_names_real_files() {
+    let map = read(Path::new("CONTRIBUTING.md"));
+    for path in map.split('`').filter(|word| Path::new(word).extension().is_some_and(|extension| extension == "rs")) {
+        assert!(["", "leader/src"].iter().any(|base| root().join(base).join(path).exists()), "there is no {path}");
+    }
+}
