@@ -8,6 +8,7 @@ mod command;
 mod executions;
 mod jobs;
 mod leases;
+mod pinned;
 mod shards;
 mod support;
 mod users;
