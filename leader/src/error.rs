@@ -141,9 +141,13 @@ impl fmt::Debug for Error {
     }
 }
 
-// As with `io::Error`, the cause is already in the message, so the chain goes on from the cause's own source.
+// As with `io::Error`, the cause is already in the message, so the chain goes on from the cause's own source. Sources
+// that the cause repeats, as sqlx's errors do, are passed over too, or a report would print them twice.
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.get_ref()?.source()
+        let cause = self.get_ref()?;
+        let said = cause.to_string();
+        std::iter::successors(cause.source(), |&source| source.source())
+            .find(|source| !said.contains(&source.to_string()))
     }
 }

@@ -215,7 +215,8 @@ pub trait DeclaredJob {
 
 /// Lists functions that [`#[leader]`](crate::leader) made jobs, as a `Vec` of [`Job`](crate::scheduler::Job)s.
 ///
-/// Each is named by any path that reaches the function, and must have `cron`, `every` or `job` in its attribute.
+/// Each is named by any path that reaches the function, and must have `cron`, `every` or `job` in its attribute. For
+/// any other function the compiler says "expected type, found function".
 ///
 /// ```
 /// use leader::{jobs, leader};

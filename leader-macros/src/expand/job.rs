@@ -21,7 +21,8 @@ pub(super) fn expand(plan: &Plan, mut function: Function) -> TokenStream {
     let handler_ident = &handler.sig.ident;
 
     let constructor = if output(&function.sig).0 == Flavor::Blocking { quote!(blocking) } else { quote!(new) };
-    let job = quote!(#krate::scheduler::Job::#constructor(#name, #handler_ident) #(#settings)*);
+    let arity = arity(&function);
+    let job = quote!(#krate::scheduler::Job::#constructor #arity(#name, #handler_ident) #(#settings)*);
     let ident = &function.sig.ident;
     // The mention makes the compiler call the function unused only if it is neither called nor listed in `jobs![..]`.
     let companion = companion(plan, &function, &quote!(#[allow(deprecated)] let _ = #ident; #job));
@@ -30,6 +31,13 @@ pub(super) fn expand(plan: &Plan, mut function: Function) -> TokenStream {
     function.attrs.extend(shared);
     let guarded = guard(plan, forward(function, handler_ident));
     quote!(#guarded #handler #companion)
+}
+
+/// Tells the compiler which impl of the handler trait is meant, so that it names the parameter or `await` at fault.
+fn arity(function: &Function) -> Option<TokenStream> {
+    let is_known = !function.params().flat_map(|param| &param.attrs).any(|attr| attr.path().is_ident("cfg"));
+    let holes = function.params().map(|_| quote!(_,));
+    is_known.then(|| quote!(::<(#(#holes)*)>))
 }
 
 /// Declares a type of the function's name. Any path or import that reaches the function then reaches it too.

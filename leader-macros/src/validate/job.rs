@@ -29,14 +29,18 @@ pub(super) fn check_options(options: &Options, is_job: bool, errors: &mut Errors
         } else if name.is_only_for_jobs() && !is_job {
             errors.report(ident, format!("`{name}` is for jobs; add `cron`, `every` or `job`, or remove `{name}`"));
         } else if let Some(reason) = why_not_for_jobs(*name).filter(|_| is_job) {
-            errors.report(ident, format!("a job can't have `{name}`, as {reason}; remove it"));
+            let remedy = match name {
+                OptionName::Key => "declare it with `job`, and call `Client::schedule` with a `Task` for each key",
+                _ => "remove it",
+            };
+            errors.report(ident, format!("a job can't have `{name}`, as {reason}; {remedy}"));
         }
     }
 }
 
 fn why_not_for_jobs(name: OptionName) -> Option<&'static str> {
     Some(match name {
-        OptionName::Key => "its key is given when it is created at run time",
+        OptionName::Key => "keys are given at run time",
         OptionName::Factory => "it uses the scheduler's",
         OptionName::Wait => "`overlap` decides what happens to a tick while it is busy",
         OptionName::MinLease => "each tick runs once anyway",

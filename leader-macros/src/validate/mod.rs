@@ -76,7 +76,7 @@ pub(crate) fn plan(options: Options, function: &Function, errors: &mut Errors) -
         errors.report(&timeout.ident, "a blocking function can't be cancelled; make it `async`, or remove `timeout`");
     }
     if let Some(name) = &options.name {
-        errors.ok(value::check_name(name));
+        errors.ok(value::check_name(name, function));
     }
     let settings = options.entries.iter().filter_map(|entry| errors.ok(value::setting(entry, &options))?).collect();
 

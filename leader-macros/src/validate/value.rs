@@ -5,17 +5,30 @@ use std::time::Duration;
 use leader_syntax::Invalid;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Error, Expr, Lit, UnOp};
+use syn::{Error, Expr, Lit, Pat, UnOp};
 
 use super::{Returns, Setting};
-use crate::parse::{Entry, OptionName, Options, closest};
+use crate::parse::{Entry, Function, OptionName, Options, closest};
 
-pub(super) fn check_name(name: &Expr) -> syn::Result<()> {
+pub(super) fn check_name(name: &Expr, function: &Function) -> syn::Result<()> {
     match literal(name) {
-        Some(Lit::Str(text)) => blame(name, leader_syntax::check_name("name", &text.value())),
+        Some(Lit::Str(text)) => match placeholder(&text.value(), function) {
+            Some(value) => Err(Error::new_spanned(
+                name,
+                format!("a name is not a format string; for one lease per value, add `key = {value}`"),
+            )),
+            None => blame(name, leader_syntax::check_name("name", &text.value())),
+        },
         Some(_) => Err(Error::new_spanned(name, r#"the name is a string, as in `#[leader("invoice-close")]`"#)),
         None => Ok(()),
     }
+}
+
+/// Finds `{tenant}` or `{tenant.id}`, where `tenant` is a parameter. Taken as text, it would give all tenants one lease.
+fn placeholder<'a>(name: &'a str, function: &Function) -> Option<&'a str> {
+    let is_param = |word| function.params().any(|param| matches!(&*param.pat, Pat::Ident(pat) if pat.ident == word));
+    let mut braced = name.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    braced.find(|value| value.split('.').next().is_some_and(is_param))
 }
 
 pub(super) fn returns(value: &Expr) -> syn::Result<Returns> {

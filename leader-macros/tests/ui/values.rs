@@ -36,4 +36,9 @@ async fn quoted_flag() {}
 #[leader("a", returns = "Result")]
 async fn misspelt_choice() {}
 
+#[leader("sync-{tenant}")]
+async fn formatted_name(tenant: u32) {
+    let _ = tenant;
+}
+
 fn main() {}

@@ -89,7 +89,8 @@ impl fmt::Debug for Context {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "a job can't take `{Self}` as a parameter",
-    note = "a job's parameters are extractors, such as `State<T>`, `Payload<T>` and `Execution`"
+    label = "a job's parameters are extractors, such as `State<T>`, `Payload<T>` and `Execution`",
+    note = "for a value of your own, take `State<T>`, and give the value to the scheduler's `.state(..)`"
 )]
 pub trait Extract: Sized + Send + 'static {
     /// Makes the argument.
@@ -189,17 +190,25 @@ pub trait Handler<A>: sealed::Handler<A> {}
 )]
 pub trait BlockingHandler<A>: sealed::BlockingHandler<A> {}
 
+pub(super) type Check = fn(&States) -> Result<(), Error>;
+
 mod sealed {
+    use super::{Check, Context};
+
     pub trait JobResult {
         fn into_verdict(self) -> Result<(), String>;
     }
 
     pub trait Handler<A>: Send + Sync + 'static {
-        fn call(&self, arguments: A) -> impl Future<Output = Result<(), String>> + Send;
+        const CHECK: Check;
+
+        fn call(&self, context: Context) -> impl Future<Output = Result<(), String>> + Send;
     }
 
     pub trait BlockingHandler<A>: Send + Sync + 'static {
-        fn call(&self, arguments: A) -> Result<(), String>;
+        const CHECK: Check;
+
+        fn call(&self, context: Context) -> Result<(), String>;
     }
 }
 
@@ -215,34 +224,34 @@ impl<T, E: Display> sealed::JobResult for Result<T, E> {
     }
 }
 
+fn argument<A: Extract>(context: &Context) -> Result<A, String> {
+    A::extract(context).map_err(|error| error.to_string())
+}
+
 macro_rules! handlers {
     () => { handlers!(@arity); };
     ($first:ident $($rest:ident)*) => {
         handlers!(@arity $first $($rest)*);
         handlers!($($rest)*);
     };
-    (@arity $($A:ident)*) => {
-        #[allow(unused_variables, reason = "a tuple may be empty")]
-        impl<$($A: Extract),*> Extract for ($($A,)*) {
-            fn extract(context: &Context) -> Result<Self, Error> {
-                Ok(($($A::extract(context)?,)*))
-            }
-
-            fn check(states: &States) -> Result<(), Error> {
-                $($A::check(states)?;)*
-                Ok(())
-            }
+    (@check $($A:ident)*) => {
+        |_states| {
+            $($A::check(_states)?;)*
+            Ok(())
         }
-
+    };
+    (@arity $($A:ident)*) => {
         impl<H, F, $($A: Extract),*> Handler<($($A,)*)> for H
         where H: Fn($($A),*) -> F + Send + Sync + 'static, F: Future<Output: JobResult> + Send {}
 
         impl<H, F, $($A: Extract),*> sealed::Handler<($($A,)*)> for H
         where H: Fn($($A),*) -> F + Send + Sync + 'static, F: Future<Output: JobResult> + Send
         {
-            #[allow(non_snake_case, reason = "each argument is named after its type")]
-            async fn call(&self, ($($A,)*): ($($A,)*)) -> Result<(), String> {
-                sealed::JobResult::into_verdict(self($($A),*).await)
+            const CHECK: Check = handlers!(@check $($A)*);
+
+            async fn call(&self, _context: Context) -> Result<(), String> {
+                let running = self($(argument::<$A>(&_context)?),*);
+                sealed::JobResult::into_verdict(running.await)
             }
         }
 
@@ -252,9 +261,10 @@ macro_rules! handlers {
         impl<H, R: JobResult, $($A: Extract),*> sealed::BlockingHandler<($($A,)*)> for H
         where H: Fn($($A),*) -> R + Send + Sync + 'static
         {
-            #[allow(non_snake_case, reason = "each argument is named after its type")]
-            fn call(&self, ($($A,)*): ($($A,)*)) -> Result<(), String> {
-                self($($A),*).into_verdict()
+            const CHECK: Check = handlers!(@check $($A)*);
+
+            fn call(&self, _context: Context) -> Result<(), String> {
+                self($(argument::<$A>(&_context)?),*).into_verdict()
             }
         }
     };
@@ -272,15 +282,16 @@ pub(super) enum Body {
 }
 
 impl Body {
-    pub(super) fn from_async<A: Extract>(handler: impl Handler<A>) -> Self {
+    pub(super) fn from_async<A: 'static, H: Handler<A>>(handler: H) -> (Self, Check) {
         let handler = Arc::new(handler);
-        Self::Async(Arc::new(move |context| {
+        let body = Self::Async(Arc::new(move |context| {
             let handler = Arc::clone(&handler);
-            Box::pin(async move { handler.call(A::extract(&context).map_err(|error| error.to_string())?).await })
-        }))
+            Box::pin(async move { handler.call(context).await })
+        }));
+        (body, H::CHECK)
     }
 
-    pub(super) fn from_blocking<A: Extract>(handler: impl BlockingHandler<A>) -> Self {
-        Self::Blocking(Arc::new(move |context| handler.call(A::extract(&context).map_err(|error| error.to_string())?)))
+    pub(super) fn from_blocking<A: 'static, H: BlockingHandler<A>>(handler: H) -> (Self, Check) {
+        (Self::Blocking(Arc::new(move |context| handler.call(context))), H::CHECK)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::handler::{BlockingHandler, Body, Extract, Handler, States};
+use super::handler::{BlockingHandler, Body, Check, Handler, States};
 use super::node::Role;
 use super::schedule::Schedule;
 use crate::election::ElectorFactory;
@@ -62,7 +62,7 @@ pub(super) struct Policy {
 pub struct Job {
     name: String,
     body: Body,
-    check: fn(&States) -> Result<(), Error>,
+    check: Check,
     cron: Option<String>,
     zone: Option<String>,
     every: Option<Duration>,
@@ -77,17 +77,19 @@ pub struct Job {
 }
 
 impl Job {
-    /// A job whose handler is an async function of [extractors](Extract).
-    pub fn new<A: Extract>(name: impl Into<String>, handler: impl Handler<A>) -> Self {
-        Self::with_body(name.into(), Body::from_async(handler), A::check)
+    /// A job whose handler is an async function of [extractors](super::Extract).
+    pub fn new<A: 'static>(name: impl Into<String>, handler: impl Handler<A>) -> Self {
+        let (body, check) = Body::from_async(handler);
+        Self::with_body(name.into(), body, check)
     }
 
     /// A job whose handler blocks. It runs on tokio's blocking threads, and can't be cancelled.
-    pub fn blocking<A: Extract>(name: impl Into<String>, handler: impl BlockingHandler<A>) -> Self {
-        Self::with_body(name.into(), Body::from_blocking(handler), A::check)
+    pub fn blocking<A: 'static>(name: impl Into<String>, handler: impl BlockingHandler<A>) -> Self {
+        let (body, check) = Body::from_blocking(handler);
+        Self::with_body(name.into(), body, check)
     }
 
-    pub(super) fn with_body(name: String, body: Body, check: fn(&States) -> Result<(), Error>) -> Self {
+    pub(super) fn with_body(name: String, body: Body, check: Check) -> Self {
         let policy = Policy { misfire: Misfire::Once, overlap: Overlap::Skip, backlog: 1_000 };
         let backoff = RetryPolicy::exponential(Duration::from_secs(1), Duration::from_secs(600));
         let (cron, zone, every, lease, timeout, renamed_from, executor) = Default::default();

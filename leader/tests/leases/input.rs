@@ -88,3 +88,13 @@ async fn a_bad_url_is_refused_without_being_repeated() {
 fn without_a_factory_there_is_no_fallback() {
     assert_fails(ElectorFactory::current(), ErrorKind::NotConfigured, "install()");
 }
+
+#[test]
+fn a_report_gives_each_cause_once() {
+    let cause = sqlx::Error::Tls(anyhow::anyhow!("the root").context("the middle").into());
+    let report =
+        format!("{:#}", anyhow::Error::new(leader::Error::new(ErrorKind::Backend, "it failed").caused_by(cause)));
+    for part in ["it failed", "the middle", "the root"] {
+        assert_eq!(report.matches(part).count(), 1, "{report}");
+    }
+}

@@ -28,6 +28,12 @@ use super::text::Dialect;
 use crate::error::{Error, ErrorKind};
 
 /// An `sqlx::Transaction` on a database whose driver feature is on. This trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a transaction that `leader` can use",
+    label = "expected the `sqlx::Transaction` that `pool.begin().await?` gives",
+    note = "`commit` and `complete` take it by value, and `within` as `&mut tx`",
+    note = "it must be from sqlx 0.9, and `leader` needs its feature: `postgres`, `mysql` or `sqlite`"
+)]
 pub trait Transaction: sealed::Transaction {}
 
 mod sealed {
@@ -101,9 +107,24 @@ impl Reply {
     }
 }
 
+/// Takes a URL, and whether a missing file is to be created.
+type FromUrl = fn(&str, bool) -> Result<Arc<dyn Connector>, Error>;
+
+const BUILT_IN: &[(Dialect, FromUrl)] = &[
+    #[cfg(feature = "postgres")]
+    (Dialect::Postgres, |url, _| postgres::from_url(url)),
+    #[cfg(feature = "mysql")]
+    (Dialect::MySql, |url, _| mysql::from_url(url)),
+    #[cfg(feature = "sqlite")]
+    (Dialect::Sqlite, sqlite::from_url),
+];
+
 /// Picks the driver for a URL. No message repeats the URL, which may hold a password.
-#[cfg_attr(not(feature = "sqlite"), expect(unused_variables, reason = "only SQLite has a file"))]
 pub(crate) fn connector(url: &str, creates_file: bool) -> Result<Arc<dyn Connector>, Error> {
+    connector_among(BUILT_IN, url, creates_file)
+}
+
+fn connector_among(drivers: &[(Dialect, FromUrl)], url: &str, creates_file: bool) -> Result<Arc<dyn Connector>, Error> {
     let (scheme, rest) = url.trim().split_once(':').unwrap_or_default();
     let (scheme, feature) = match scheme.to_ascii_lowercase().as_str() {
         "postgres" | "postgresql" => (Dialect::Postgres, "postgres"),
@@ -114,34 +135,25 @@ pub(crate) fn connector(url: &str, creates_file: bool) -> Result<Arc<dyn Connect
     if scheme != Dialect::Sqlite && !rest.starts_with("//") {
         return Err(Error::invalid(format!("a {scheme} URL looks like {feature}://user:password@host/database")));
     }
-    match scheme {
-        #[cfg(feature = "postgres")]
-        Dialect::Postgres => postgres::from_url(&format!("{feature}:{rest}")),
-        #[cfg(feature = "mysql")]
-        Dialect::MySql => mysql::from_url(&format!("{feature}:{rest}")),
-        #[cfg(feature = "sqlite")]
-        Dialect::Sqlite => sqlite::from_url(&format!("{feature}:{rest}"), creates_file),
-        #[allow(unreachable_patterns, reason = "unreachable only with every driver on")]
-        _ => Err(Error::new(
-            ErrorKind::Unsupported,
-            format!("this build has no {scheme} driver; turn on the `{feature}` feature of the `leader` crate"),
-        )),
-    }
+    let Some((_, from_url)) = drivers.iter().find(|(dialect, _)| *dialect == scheme) else {
+        let message =
+            format!("this build has no {scheme} driver; turn on the `{feature}` feature of the `leader` crate");
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    };
+    from_url(&format!("{feature}:{rest}"), creates_file)
 }
 
-#[cfg(all(test, not(all(feature = "postgres", feature = "mysql", feature = "sqlite"))))]
+#[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_driver_that_was_left_out_is_named_with_its_feature() {
-        let drivers = [
-            ("postgres", cfg!(feature = "postgres")),
-            ("mysql", cfg!(feature = "mysql")),
-            ("sqlite", cfg!(feature = "sqlite")),
-        ];
-        for (feature, _) in drivers.into_iter().filter(|(_, is_built)| !is_built) {
-            let error = connector(&format!("{feature}://app:secret@127.0.0.1/app"), true).err().unwrap();
+        for (left_out, feature) in
+            [(Dialect::Postgres, "postgres"), (Dialect::MySql, "mysql"), (Dialect::Sqlite, "sqlite")]
+        {
+            let others: Vec<_> = BUILT_IN.iter().copied().filter(|(dialect, _)| *dialect != left_out).collect();
+            let error = connector_among(&others, &format!("{feature}://app:secret@127.0.0.1/app"), true).err().unwrap();
             assert_eq!(error.kind(), ErrorKind::Unsupported);
             assert!(error.to_string().contains(&format!("turn on the `{feature}` feature")), "{error}");
             assert!(!format!("{error:?}").contains("secret"));

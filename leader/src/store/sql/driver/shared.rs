@@ -95,6 +95,9 @@ pub(super) fn failure<D: Driver>(error: sqlx::Error) -> (Cause, Error) {
             "part of leader's schema is missing; check the table prefix, or apply `Schema::script`"
         }
         ErrorKind::InvalidInput => "the connection settings can't be used; check the URL",
+        _ if matches!(error, sqlx::Error::Tls(_)) => {
+            "TLS failed; check the URL's SSL mode, and that `leader` or sqlx has a TLS feature, such as `tls-rustls`"
+        }
         _ => "the database failed",
     };
     (cause, Error::new(kind, message).caused_by(error))
@@ -114,6 +117,7 @@ macro_rules! adapt {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl super::Transaction for sqlx::Transaction<'_, $driver> {}
 
         impl super::sealed::Transaction for sqlx::Transaction<'_, $driver> {
@@ -135,6 +139,10 @@ macro_rules! adapt {
         }
 
         $(#[$doc])*
+        #[diagnostic::on_unimplemented(
+            message = "`{Self}` is not an sqlx 0.9 pool for this database",
+            note = "with another version of sqlx, or another client, give the URL to `connect` instead"
+        )]
         pub trait $pool: sealed::Pool {}
 
         mod sealed {
@@ -143,6 +151,7 @@ macro_rules! adapt {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl $pool for sqlx::Pool<$driver> {}
 
         impl sealed::Pool for sqlx::Pool<$driver> {
