@@ -1,11 +1,11 @@
 //! The commands, and the reading of their arguments.
 
-mod chaos;
 mod fleet;
 mod install;
 mod interrupt;
 mod servers;
 mod test;
+mod tool;
 
 use std::env;
 use std::ffi::OsString;
@@ -24,6 +24,11 @@ Usage:
   cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [postgres] [mysql] [sqlite]]
       Run replicas on throwaway databases through random faults, and check what they did.
       The default is 100 faults on each database, side by side.
+  cargo xtask soak [--mysql] -- <postgres|mysql|sqlite> [<minutes>]
+      Keep 10,000 keys and jobs busy, for ten minutes by default, and check that nothing keeps growing.
+  cargo xtask bench [--mysql] [-- [--peers] [<section>...]]
+      Measure a release build on servers that sync to disk. The sections are postgres, mysql, sqlite,
+      delay, holding, failover, drain, lateness, idle, memory and scale. `--peers` adds other job queues.
 
 Options:
   --mysql  Use MySQL in place of MariaDB: the one under $LEADER_MYSQL_HOME, or else
@@ -39,16 +44,18 @@ pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> anyhow::Resu
                 println!("{USAGE}");
                 return Ok(ExitCode::SUCCESS);
             }
-            name @ ("test" | "servers" | "chaos") if command.is_none() => command = Some(name.to_owned()),
+            name @ ("test" | "servers" | "chaos" | "soak" | "bench") if command.is_none() => {
+                command = Some(name.to_owned())
+            }
             other => bail!("unexpected argument `{other}`\n\n{USAGE}"),
         }
     }
     let extra: Vec<_> = arguments.collect();
     match command.as_deref() {
         Some("test") => test::run(flavour, &extra),
-        Some("chaos") => chaos::run(flavour, &extra),
-        Some(_) if extra.is_empty() => servers::run(flavour),
-        Some(_) => bail!("`servers` takes no arguments after `--`\n\n{USAGE}"),
+        Some("servers") if extra.is_empty() => servers::run(flavour),
+        Some("servers") => bail!("`servers` takes no arguments after `--`\n\n{USAGE}"),
+        Some(name) => tool::run(name, flavour, &extra),
         None => bail!("no command given\n\n{USAGE}"),
     }
 }

@@ -1,7 +1,7 @@
 //! Throwaway database servers on loopback.
 //!
-//! They don't sync to disk, so what they commit survives a crash of the server but not of the machine. That keeps
-//! disk stalls out of timing tests, and makes these servers unfit for benchmarks.
+//! Unless they are made [durable](Server::into_durable) they don't sync to disk, so what they commit survives a crash
+//! of the server but not of the machine. That keeps disk stalls out of timing tests.
 
 mod daemon;
 mod mysql;
@@ -48,6 +48,8 @@ pub struct Server {
     backend: Backend,
     engine: Box<dyn Engine>,
     port: u16,
+    /// Added to the engine's own, which they override.
+    arguments: &'static [&'static str],
     daemon: Option<Daemon>,
     directory: TempDir,
 }
@@ -112,9 +114,22 @@ impl Server {
         let directory = tempfile::Builder::new().prefix("leader-server-").permissions(private).tempdir()?;
         let port = random::listener()?.local_addr()?.port();
         let engine = initialise(directory.path(), port).with_context(|| format!("could not set up {backend}"))?;
-        let mut server = Self { backend, engine: Box::new(engine), port, daemon: None, directory };
+        let mut server = Self { backend, engine: Box::new(engine), port, arguments: &[], daemon: None, directory };
         server.restart()?;
         Ok(server)
+    }
+
+    /// Restarts the server with its makers' default durability, as a benchmark needs.
+    ///
+    /// # Errors
+    ///
+    /// If it does not come up.
+    pub fn into_durable(mut self) -> anyhow::Result<Self> {
+        self.arguments = match self.backend {
+            Backend::Postgres => &["--fsync=on", "--full-page-writes=on"],
+            _ => &["--innodb-flush-log-at-trx-commit=1"],
+        };
+        self.restart().map(|()| self)
     }
 
     /// The kind of database that it serves.
@@ -153,7 +168,9 @@ impl Server {
     pub fn restart(&mut self) -> anyhow::Result<()> {
         self.stop()?;
         let log = self.directory.path().join("server.log");
-        let daemon = self.daemon.insert(Daemon::spawn(self.engine.command(self.port), log)?);
+        let mut command = self.engine.command(self.port);
+        command.args(self.arguments);
+        let daemon = self.daemon.insert(Daemon::spawn(command, log)?);
         daemon.wait_for_log(self.engine.ready_message()).with_context(|| format!("could not start {}", self.backend))
     }
 

@@ -13,7 +13,7 @@ use xtask::servers::Server;
 use self::load::Load;
 use self::reading::Reading;
 
-const USAGE: &str = "usage: cargo xtask soak <postgres|mysql|sqlite> [minutes, from 9 to 240; 10 by default]";
+const USAGE: &str = "usage: cargo xtask soak -- <postgres|mysql|sqlite> [minutes, from 9 to 240; 10 by default]";
 const INTERVAL: Duration = Duration::from_secs(10);
 
 #[tokio::main(flavor = "current_thread")]

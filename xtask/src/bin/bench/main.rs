@@ -1,0 +1,54 @@
+//! The program behind `cargo xtask bench`, which prints the table of `docs/performance.md`.
+
+mod failover;
+mod holding;
+mod in_memory;
+mod jobs;
+mod peers;
+mod plain;
+mod report;
+mod runs;
+mod scheduler;
+mod site;
+
+use anyhow::{Context, ensure};
+
+use self::site::Sites;
+
+const SECTIONS: [&str; 11] =
+    ["postgres", "mysql", "sqlite", "delay", "holding", "failover", "drain", "lateness", "idle", "memory", "scale"];
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let mut wanted: Vec<_> = std::env::args().skip(1).map(|argument| argument.to_lowercase()).collect();
+    match wanted.first().map(String::as_str) {
+        Some(failover::VICTIM) => return failover::victim().await,
+        Some(holding::HOLDER) => return holding::holder().await,
+        _ => {}
+    }
+    let with_peers = wanted.extract_if(.., |argument| argument == "--peers").count() > 0;
+    for section in &wanted {
+        ensure!(SECTIONS.contains(&section.as_str()), "`{section}` is not one of {}", SECTIONS.join(", "));
+    }
+    let peers = with_peers.then(peers::build).transpose()?;
+
+    let sites = Sites::default();
+    report::header();
+    for section in SECTIONS.into_iter().filter(|section| wanted.is_empty() || wanted.iter().any(|one| one == section)) {
+        let outcome = match section {
+            "postgres" => Box::pin(runs::on_postgres(&sites)).await,
+            "mysql" => Box::pin(runs::elsewhere(&sites, xtask::Backend::MySql)).await,
+            "sqlite" => Box::pin(runs::elsewhere(&sites, xtask::Backend::Sqlite)).await,
+            "delay" => Box::pin(runs::with_delay(&sites)).await,
+            "holding" => holding::measure(&sites).await,
+            "failover" => Box::pin(failover::measure(&sites)).await,
+            "drain" => Box::pin(scheduler::drain(&sites, peers.as_deref())).await,
+            "lateness" => Box::pin(scheduler::lateness(&sites)).await,
+            "idle" => Box::pin(scheduler::idle(&sites)).await,
+            "memory" => in_memory::measure().await,
+            _ => Box::pin(async { runs::scale(&sites).await.and(scheduler::scale(&sites).await) }).await,
+        };
+        outcome.with_context(|| format!("in the section `{section}`"))?;
+    }
+    Ok(())
+}

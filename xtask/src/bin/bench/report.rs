@@ -1,0 +1,44 @@
+//! Medians, percentiles, and the table that they are printed in.
+
+use std::time::Duration;
+
+/// How often each contender is measured, taking turns with the others.
+pub(crate) const ROUNDS: usize = 5;
+
+pub(crate) fn header() {
+    println!("| Work | Measured | Target | Met |\n|---|---|---|---|");
+}
+
+pub(crate) fn row(work: &str, measured: &str, target: &str, is_met: bool) {
+    println!("| {work} | {measured} | {target} | {} |", if is_met { "yes" } else { "**no**" });
+}
+
+/// A row that has no target.
+pub(crate) fn note(work: &str, measured: &str) {
+    println!("| {work} | {measured} | | |");
+}
+
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    percentile(values, 50)
+}
+
+/// Not a number if there are no values, which meets no target.
+pub(crate) fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values.get((values.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(f64::NAN)
+}
+
+pub(crate) fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+#[expect(clippy::cast_precision_loss, reason = "the counts are far below 2^53")]
+pub(crate) fn real(count: impl TryInto<u64>) -> f64 {
+    count.try_into().map_or(f64::NAN, |count| count as f64)
+}
+
+/// How much more an operation costs with ten times the data.
+pub(crate) fn growth(work: &str, ratio: f64) {
+    row(work, &format!("{ratio:.2} × the cost"), "1.5 ×", ratio <= 1.5);
+}

@@ -1,0 +1,26 @@
+//! The commands that build and run a program of their own, since they need the library and every driver.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use xtask::programs::{FAKETIME, MARIADB, POSTGRES};
+use xtask::servers::MYSQL_HOME_VARIABLE;
+
+use super::fleet::Flavour;
+use super::{cargo, install};
+
+/// Runs the program `name`, which has a feature of the same name.
+pub(super) fn run(name: &str, flavour: Flavour, extra: &[OsString]) -> anyhow::Result<ExitCode> {
+    let mysql_home = (flavour == Flavour::MySql).then(install::mysql).transpose()?;
+    let wanted = [Some(POSTGRES), (name == "chaos").then_some(FAKETIME), mysql_home.is_none().then_some(MARIADB)];
+    let missing = install::programs(wanted.into_iter().flatten().collect())?;
+    let missing: Vec<_> = missing.iter().map(|program| program.package).collect();
+    ensure!(missing.is_empty(), "install these packages first: {}", missing.join(" "));
+
+    let mut command = cargo();
+    command.args(["run", "--package=xtask", "--features", name, "--bin", name]);
+    command.args((name == "bench").then_some("--release")).arg("--").args(extra);
+    Err(command.env(MYSQL_HOME_VARIABLE, mysql_home.unwrap_or_default()).exec()).context("could not run cargo")
+}
