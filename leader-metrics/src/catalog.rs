@@ -4,24 +4,26 @@ use metrics::{Key, Label, Level, Metadata, Recorder, Unit, with_recorder};
 
 pub(crate) static METADATA: Metadata<'static> = Metadata::new("leader", Level::INFO, Some("leader_metrics"));
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Counter(&'static str);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Gauge(&'static str);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Histogram(&'static str);
-
-// Handles are never kept: one that was made before the recorder was installed would do nothing for ever.
 
 impl Counter {
     pub(crate) fn key(self, labels: &[Label]) -> Key {
         Key::from_parts(self.0, labels.iter())
     }
 
+    pub(crate) fn register(self, labels: &[Label]) -> metrics::Counter {
+        with_recorder(|recorder| recorder.register_counter(&self.key(labels), &METADATA))
+    }
+
     pub(crate) fn add(self, labels: &[Label], count: u64) {
-        with_recorder(|recorder| recorder.register_counter(&self.key(labels), &METADATA)).increment(count);
+        self.register(labels).increment(count);
     }
 }
 
@@ -36,8 +38,8 @@ impl Histogram {
         Key::from_parts(self.0, labels.iter())
     }
 
-    pub(crate) fn record(self, labels: &[Label], value: impl metrics::IntoF64) {
-        with_recorder(|recorder| recorder.register_histogram(&self.key(labels), &METADATA)).record(value);
+    pub(crate) fn register(self, labels: &[Label]) -> metrics::Histogram {
+        with_recorder(|recorder| recorder.register_histogram(&self.key(labels), &METADATA))
     }
 }
 

@@ -26,8 +26,7 @@ impl Probe {
     /// Measures in a task of its own, so that no renewal waits for it.
     pub(crate) fn measure_if_due(&self, store: &Arc<dyn LeaseStore>) {
         let mut last = self.0.lock();
-        // An in-process store has no clock but ours, which a test may have paused.
-        if last.as_ref().is_some_and(|(began, _)| began.elapsed() < INTERVAL) || store.is_in_process() {
+        if last.as_ref().is_some_and(|(began, _)| began.elapsed() < INTERVAL) {
             return;
         }
         if let Ok(runtime) = Handle::try_current() {

@@ -39,6 +39,7 @@ mod listener;
 mod names;
 mod registry;
 mod sample;
+mod series;
 mod store;
 
 pub use self::catalog::BUCKETS;

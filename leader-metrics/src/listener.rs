@@ -1,14 +1,13 @@
 //! Turns events into metrics.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use leader::LeaseId;
 use leader::event::{Event, Grant, Listener};
-use parking_lot::Mutex;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::catalog::{self as metric, Counter, with};
-use crate::names::{Labels, Names, SHARDS};
+use crate::names::{Election, Labels, Names, SHARDS};
 use crate::{registry, sample, store};
 
 /// Records the metrics of elections and of the scheduler, with the store's retries and clean-up.
@@ -59,46 +58,55 @@ impl MetricsListener {
         Self { interval, ..self }
     }
 
-    fn election(&self, id: &LeaseId) -> Labels {
-        Arc::clone(&self.names.lock().election(id).labels)
+    fn election(&self, id: &LeaseId) -> MappedMutexGuard<'_, Election> {
+        let epoch = registry::greet_recorder();
+        MutexGuard::map(self.names.lock(), |names| {
+            let election = names.election(id);
+            election.series.during(epoch);
+            election
+        })
     }
 
     fn job(&self, id: &LeaseId) -> Labels {
         self.names.lock().job(id.name())
     }
 
-    fn count_bid(&self, id: &LeaseId, outcome: &'static str, waited: Option<Duration>) {
-        let labels = self.election(id);
-        metric::ACQUISITIONS.add(&with(&labels, "outcome", outcome), 1);
+    fn count_bid(
+        &self,
+        id: &LeaseId,
+        outcome: &'static str,
+        waited: Option<Duration>,
+    ) -> MappedMutexGuard<'_, Election> {
+        let mut election = self.election(id);
+        election.series.count(metric::ACQUISITIONS, Some(("outcome", outcome)));
         if let Some(waited) = waited {
-            metric::WAIT_DURATION.record(&labels, waited);
+            election.series.record(metric::WAIT_DURATION, waited);
         }
+        election
     }
 
-    fn begin_term(&self, grant: &Grant, max_leaders: u32) {
-        let mut names = self.names.lock();
-        let election = names.election(&grant.id);
-        let mut registry = registry::lock();
+    fn begin_term(&self, grant: &Grant, waited: Duration, max_leaders: u32) {
+        let mut election = self.count_bid(&grant.id, "elected", Some(waited));
         if election.is_shared {
-            registry.set(metric::MAX_LEADERS, &election.labels, f64::INFINITY);
+            election.series.update(metric::MAX_LEADERS, |_| f64::INFINITY);
         } else {
-            registry.set(metric::MAX_LEADERS, &election.labels, max_leaders.into());
-            registry.set(metric::LAST_ELECTED, &election.labels, sample::unix_seconds(grant.acquired_at));
+            election.series.update(metric::MAX_LEADERS, |_| max_leaders.into());
+            election.series.update(metric::LAST_ELECTED, |_| sample::unix_seconds(grant.acquired_at));
         }
-        drop((registry, names));
-        self.add_held(&grant.id, 1.0);
+        self.add_held(election, &grant.id, 1.0);
     }
 
     fn end_term(&self, grant: &Grant, mishap: Option<Counter>) {
-        self.add_held(&grant.id, -1.0);
+        let mut election = self.election(&grant.id);
         if let Some(counter) = mishap {
-            counter.add(&self.election(&grant.id), 1);
+            election.series.count(counter, None);
         }
+        self.add_held(election, &grant.id, -1.0);
     }
 
-    fn add_held(&self, id: &LeaseId, change: f64) {
-        let labels = self.election(id);
-        registry::lock().add(metric::HELD, &labels, change);
+    fn add_held(&self, mut election: MappedMutexGuard<'_, Election>, id: &LeaseId, change: f64) {
+        election.series.update(metric::HELD, |held| held + change);
+        drop(election);
         if id.name() == SHARDS {
             let scope = self.names.lock().scope();
             registry::lock().add(metric::OWNED_SHARDS, &scope, change);
@@ -106,8 +114,7 @@ impl MetricsListener {
     }
 
     fn add_campaigns(&self, id: &LeaseId, change: f64) {
-        let labels = self.election(id);
-        registry::lock().add(metric::CAMPAIGNS, &labels, change);
+        self.election(id).series.update(metric::CAMPAIGNS, |campaigns| campaigns + change);
     }
 
     fn add_schedulers(&self, change: f64) {
@@ -129,22 +136,19 @@ impl Listener for MetricsListener {
         registry::greet_recorder();
         match event {
             Event::Attempt { id, .. } => drop(self.election(id)),
-            Event::Elected { grant, waited, max_leaders, .. } => {
-                self.count_bid(&grant.id, "elected", Some(*waited));
-                self.begin_term(grant, *max_leaders);
-            }
-            Event::Skipped { id, waited, .. } => self.count_bid(id, "skipped", Some(*waited)),
-            Event::BackendFailed { id, .. } => self.count_bid(id, "error", None),
-            Event::Cancelled { id, .. } => self.count_bid(id, "cancelled", None),
-            Event::Renewed { grant, .. } => metric::RENEWALS.add(&self.election(&grant.id), 1),
-            Event::RenewalFailed { grant, .. } => metric::RENEWAL_FAILURES.add(&self.election(&grant.id), 1),
+            Event::Elected { grant, waited, max_leaders, .. } => self.begin_term(grant, *waited, *max_leaders),
+            Event::Skipped { id, waited, .. } => drop(self.count_bid(id, "skipped", Some(*waited))),
+            Event::BackendFailed { id, .. } => drop(self.count_bid(id, "error", None)),
+            Event::Cancelled { id, .. } => drop(self.count_bid(id, "cancelled", None)),
+            Event::Renewed { grant, .. } => self.election(&grant.id).series.count(metric::RENEWALS, None),
+            Event::RenewalFailed { grant, .. } => self.election(&grant.id).series.count(metric::RENEWAL_FAILURES, None),
             Event::Released { grant, .. } => self.end_term(grant, None),
             Event::ReleaseFailed { grant, .. } => self.end_term(grant, Some(metric::RELEASE_FAILURES)),
             Event::Lost { grant, .. } => self.end_term(grant, Some(metric::LOST)),
             Event::Finished { grant, status, elapsed, .. } => {
-                let labels = self.election(&grant.id);
-                metric::RUNS.add(&with(&labels, "outcome", status.as_str()), 1);
-                metric::RUN_DURATION.record(&labels, *elapsed);
+                let series = &mut self.election(&grant.id).series;
+                series.count(metric::RUNS, Some(("outcome", status.as_str())));
+                series.record(metric::RUN_DURATION, *elapsed);
             }
             Event::CampaignStarted { id, .. } => self.add_campaigns(id, 1.0),
             Event::CampaignEnded { id, .. } => self.add_campaigns(id, -1.0),
@@ -162,7 +166,9 @@ impl Listener for MetricsListener {
             Event::TicksSkipped { id, reason, count, .. } => {
                 metric::SKIPPED_TICKS.add(&with(&self.job(id), "reason", reason.as_str()), *count);
             }
-            Event::AttemptStarted { id, attempt: 1, lateness, .. } => metric::LATENESS.record(&self.job(id), *lateness),
+            Event::AttemptStarted { id, attempt: 1, lateness, .. } => {
+                metric::LATENESS.register(&self.job(id)).record(*lateness)
+            }
             Event::AttemptEnded { id, outcome, .. } => {
                 metric::ATTEMPTS.add(&with(&self.job(id), "outcome", outcome.as_str()), 1);
             }

@@ -1,6 +1,6 @@
 //! Turns names into labels, up to a limit, and starts each name's series at 0.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use leader::LeaseId;
@@ -9,6 +9,7 @@ use metrics::Label;
 
 use crate::catalog::{self as metric, with};
 use crate::registry;
+use crate::series::Series;
 
 /// The label of the names beyond the limit.
 const OVERFLOW: &str = "__overflow__";
@@ -35,21 +36,23 @@ pub(crate) struct Names {
     scope: Option<Labels>,
     /// Jobs have an allowance of their own, so that names made up at run time can't crowd them out.
     jobs: HashMap<Box<str>, Labels>,
-    elections: HashMap<Box<str>, Election>,
+    /// Where each name is in `elections`.
+    places: BTreeMap<Box<str>, usize>,
+    elections: Vec<Election>,
     /// How many of `elections` count against the limit.
     spent: usize,
 }
 
 #[derive(Debug)]
 pub(crate) struct Election {
-    pub(crate) labels: Labels,
+    pub(crate) series: Series,
     /// Whether the series stand for more than one lease id, so that `max_leaders` doesn't bound their holders.
     pub(crate) is_shared: bool,
 }
 
 impl Names {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, scope: None, jobs: HashMap::new(), elections: HashMap::new(), spent: 0 }
+        Self { limit, scope: None, jobs: HashMap::new(), places: BTreeMap::new(), elections: Vec::new(), spent: 0 }
     }
 
     pub(crate) fn enter(&mut self, namespace: &str) {
@@ -64,17 +67,17 @@ impl Names {
     }
 
     pub(crate) fn election(&mut self, id: &LeaseId) -> &mut Election {
-        self.enter(id.namespace());
-        let mut name = id.name();
-        if !self.elections.contains_key(name) && name != SHARDS {
-            if self.spent < self.limit {
-                self.spent += 1;
-            } else {
-                name = OVERFLOW;
+        let place = self.places.get(id.name()).copied().unwrap_or_else(|| {
+            self.enter(id.namespace());
+            let is_counted = id.name() != SHARDS;
+            if is_counted && self.spent >= self.limit {
+                return self.admit(OVERFLOW);
             }
-        }
-        let election = self.admit(name);
-        election.is_shared |= name == OVERFLOW || !id.key().is_empty();
+            self.spent += usize::from(is_counted);
+            self.admit(id.name())
+        });
+        let election = &mut self.elections[place];
+        election.is_shared |= !id.key().is_empty();
         election
     }
 
@@ -84,7 +87,7 @@ impl Names {
             return Arc::clone(labels);
         }
         // Once elections overflow, this one may be among them, and a lease must end under the label that it began with.
-        if !self.elections.contains_key(OVERFLOW) {
+        if !self.places.contains_key(OVERFLOW) {
             self.admit(name);
         }
         let labels = labels(&self.scope(), name);
@@ -93,12 +96,13 @@ impl Names {
         labels
     }
 
-    fn admit(&mut self, name: &str) -> &mut Election {
+    fn admit(&mut self, name: &str) -> usize {
         let scope = self.scope();
-        self.elections.entry(name.into()).or_insert_with(|| {
+        *self.places.entry(name.into()).or_insert_with(|| {
             let labels = labels(&scope, name);
             declare_election(&labels);
-            Election { labels, is_shared: false }
+            self.elections.push(Election { series: Series::new(labels), is_shared: name == OVERFLOW });
+            self.elections.len() - 1
         })
     }
 }

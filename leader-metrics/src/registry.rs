@@ -4,7 +4,8 @@
 
 use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
-use std::sync::{LazyLock, Weak};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Weak};
 use std::time::{Duration, Instant};
 
 use leader::store::LeaseStore;
@@ -16,10 +17,13 @@ use crate::catalog::{self, BUSY, CONNECTION_LIMIT, Counter, Gauge, Histogram, ME
 /// Well inside a scrape interval.
 const REFRESH: Duration = Duration::from_secs(2);
 
+static REFRESHES: AtomicUsize = AtomicUsize::new(0);
+
 static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
     let refresh = || {
         loop {
             std::thread::sleep(REFRESH);
+            REFRESHES.fetch_add(1, Ordering::Relaxed);
             measure_pools();
             lock().publish();
         }
@@ -34,14 +38,33 @@ static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| {
 pub(crate) struct Registry {
     counters: HashSet<Key>,
     histograms: HashSet<Key>,
-    gauges: HashMap<Key, Reading>,
+    gauges: HashMap<Key, Level>,
     stores: Vec<Weak<dyn LeaseStore>>,
 }
 
-#[derive(Default)]
+/// A stretch of time in which handles may be kept: it ends at the next refresh, or with another recorder.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Epoch {
+    recorder: usize,
+    refreshes: usize,
+}
+
+/// A gauge's value. The recorder is told under its lock, so that an older value can't overwrite a newer.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Level(Arc<Mutex<Reading>>);
+
+#[derive(Debug, Default)]
 struct Reading {
     value: f64,
     expires_at: Option<Instant>,
+}
+
+impl Level {
+    pub(crate) fn update(&self, handle: &metrics::Gauge, change: impl FnOnce(f64) -> f64) {
+        let mut reading = self.0.lock();
+        reading.value = change(reading.value);
+        handle.set(reading.value);
+    }
 }
 
 pub(crate) fn lock() -> MutexGuard<'static, Registry> {
@@ -49,14 +72,15 @@ pub(crate) fn lock() -> MutexGuard<'static, Registry> {
 }
 
 /// Brings the recorder up to date if this thread hasn't met it before, so that it needn't wait for the next refresh.
-pub(crate) fn greet_recorder() {
+pub(crate) fn greet_recorder() -> Epoch {
     thread_local!(static MET: Cell<usize> = const { Cell::new(0) });
     with_recorder(|recorder| {
         let address = std::ptr::from_ref(recorder).addr();
         if MET.replace(address) != address {
             lock().publish_to(recorder);
         }
-    });
+        Epoch { recorder: address, refreshes: REFRESHES.load(Ordering::Relaxed) }
+    })
 }
 
 /// Counts `store`'s connections for as long as it lives.
@@ -88,32 +112,32 @@ impl Registry {
     }
 
     pub(crate) fn declare_histogram(&mut self, histogram: Histogram, labels: &[Label]) {
-        let key = histogram.key(labels);
-        drop(with_recorder(|recorder| recorder.register_histogram(&key, &METADATA)));
-        self.histograms.insert(key);
+        drop(histogram.register(labels));
+        self.histograms.insert(histogram.key(labels));
     }
 
     pub(crate) fn add(&mut self, gauge: Gauge, labels: &[Label], change: f64) {
-        self.update(gauge.key(labels), |reading| reading.value += change);
+        let (level, handle) = self.gauge(gauge, labels);
+        level.update(&handle, |value| value + change);
     }
 
     pub(crate) fn set(&mut self, gauge: Gauge, labels: &[Label], value: f64) {
-        self.update(gauge.key(labels), |reading| reading.value = value);
+        let (level, handle) = self.gauge(gauge, labels);
+        level.update(&handle, |_| value);
     }
 
     /// Sets a value that was read from the database. After `life` it turns to NaN, which `min` and `max` pass over, so
     /// that a replica that is cut off can't outvote the others. (The facade has no way to remove a series.)
     pub(crate) fn set_for(&mut self, gauge: Gauge, labels: &[Label], value: f64, life: Duration) {
-        self.update(gauge.key(labels), |reading| {
-            *reading = Reading { value, expires_at: Instant::now().checked_add(life) }
-        });
+        let (level, handle) = self.gauge(gauge, labels);
+        level.0.lock().expires_at = Instant::now().checked_add(life);
+        level.update(&handle, |_| value);
     }
 
-    fn update(&mut self, key: Key, change: impl FnOnce(&mut Reading)) {
-        let gauge = with_recorder(|recorder| recorder.register_gauge(&key, &METADATA));
-        let reading = self.gauges.entry(key).or_default();
-        change(reading);
-        gauge.set(reading.value);
+    pub(crate) fn gauge(&mut self, gauge: Gauge, labels: &[Label]) -> (Level, metrics::Gauge) {
+        let key = gauge.key(labels);
+        let handle = with_recorder(|recorder| recorder.register_gauge(&key, &METADATA));
+        (self.gauges.entry(key).or_default().clone(), handle)
     }
 
     pub(crate) fn publish(&self) {
@@ -129,7 +153,8 @@ impl Registry {
             drop(recorder.register_histogram(key, &METADATA));
         }
         let now = Instant::now();
-        for (key, reading) in &self.gauges {
+        for (key, level) in &self.gauges {
+            let reading = level.0.lock();
             let has_expired = reading.expires_at.is_some_and(|expiry| expiry <= now);
             recorder.register_gauge(key, &METADATA).set(if has_expired { f64::NAN } else { reading.value });
         }

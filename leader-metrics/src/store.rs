@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use leader::store::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait};
 use leader::{Error, ErrorKind, Holder, LeaseId, Timestamp};
+use parking_lot::Mutex;
 
 use crate::catalog::{BATCH_SIZE, CALL_DURATION, STORE_ERRORS, real, with};
 use crate::clock::Probe;
 use crate::registry;
+use crate::series::Series;
 
 pub(crate) const OPERATIONS: [&str; 8] =
     ["acquire", "renew", "release", "holders", "register", "candidates", "prune", "now"];
@@ -30,7 +32,9 @@ const OTHER: &str = "other";
 /// ```
 pub struct MeteredStore {
     inner: Arc<dyn LeaseStore>,
-    clock: Probe,
+    /// An in-process store has no clock but ours, which a test may have paused.
+    clock: Option<Probe>,
+    series: [(&'static str, Mutex<Series>); OPERATIONS.len()],
 }
 
 impl MeteredStore {
@@ -47,28 +51,24 @@ impl MeteredStore {
                 registry.declare(STORE_ERRORS, &with(&labels, "kind", kind));
             }
         }
-        Self { inner, clock: Probe::default() }
+        let series = OPERATIONS.map(|operation| (operation, Series::new(with(&[], "operation", operation)).into()));
+        Self { clock: (!inner.is_in_process()).then(Probe::default), inner, series }
     }
 
-    async fn call<T>(&self, operation: &'static str, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        registry::greet_recorder();
-        let mut timer = Timer { operation, began: Instant::now(), failure: Some(ABANDONED) };
-        let result = call.await;
-        timer.failure = result.as_ref().err().map(kind);
-        if result.is_ok() {
-            self.clock.measure_if_due(&self.inner);
-        }
-        result
-    }
-
-    async fn batch<T>(
+    async fn call<T>(
         &self,
         operation: &'static str,
-        size: usize,
+        batch_size: Option<usize>,
         call: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        BATCH_SIZE.record(&with(&[], "operation", operation), real(size));
-        self.call(operation, call).await
+        let series = self.series.iter().find(|(name, _)| *name == operation).map(|(_, series)| series);
+        let mut timer = Timer { series, batch_size, began: Instant::now(), failure: Some(ABANDONED) };
+        let result = call.await;
+        timer.failure = result.as_ref().err().map(kind);
+        if let (Ok(_), Some(clock)) = (&result, &self.clock) {
+            clock.measure_if_due(&self.inner);
+        }
+        result
     }
 }
 
@@ -82,18 +82,23 @@ fn kind(error: &Error) -> &'static str {
 }
 
 /// Records when dropped, so that the slowest calls, which never return, are counted too.
-struct Timer {
-    operation: &'static str,
+struct Timer<'a> {
+    series: Option<&'a Mutex<Series>>,
+    batch_size: Option<usize>,
     began: Instant,
     failure: Option<&'static str>,
 }
 
-impl Drop for Timer {
+impl Drop for Timer<'_> {
     fn drop(&mut self) {
-        let labels = with(&[], "operation", self.operation);
-        CALL_DURATION.record(&labels, self.began.elapsed());
+        let (elapsed, epoch) = (self.began.elapsed(), registry::greet_recorder());
+        let Some(mut series) = self.series.map(Mutex::lock) else { return };
+        series.during(epoch).record(CALL_DURATION, elapsed);
+        if let Some(size) = self.batch_size {
+            series.record(BATCH_SIZE, real(size));
+        }
         if let Some(kind) = self.failure {
-            STORE_ERRORS.add(&with(&labels, "kind", kind), 1);
+            series.count(STORE_ERRORS, Some(("kind", kind)));
         }
     }
 }
@@ -101,35 +106,35 @@ impl Drop for Timer {
 #[async_trait]
 impl LeaseStore for MeteredStore {
     async fn acquire(&self, requests: &[Acquire]) -> Result<Vec<Acquired>, Error> {
-        self.batch("acquire", requests.len(), self.inner.acquire(requests)).await
+        self.call("acquire", Some(requests.len()), self.inner.acquire(requests)).await
     }
 
     async fn renew(&self, requests: &[Renew]) -> Result<Vec<Option<Duration>>, Error> {
-        self.batch("renew", requests.len(), self.inner.renew(requests)).await
+        self.call("renew", Some(requests.len()), self.inner.renew(requests)).await
     }
 
     async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
-        self.batch("release", requests.len(), self.inner.release(requests)).await
+        self.call("release", Some(requests.len()), self.inner.release(requests)).await
     }
 
     async fn holders(&self, id: &LeaseId) -> Result<Vec<Holder>, Error> {
-        self.call("holders", self.inner.holders(id)).await
+        self.call("holders", None, self.inner.holders(id)).await
     }
 
     async fn register(&self, registration: &Registration) -> Result<(), Error> {
-        self.call("register", self.inner.register(registration)).await
+        self.call("register", None, self.inner.register(registration)).await
     }
 
     async fn candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {
-        self.call("candidates", self.inner.candidates(id)).await
+        self.call("candidates", None, self.inner.candidates(id)).await
     }
 
     async fn prune(&self, namespace: &str, idle: Duration, limit: u32) -> Result<u64, Error> {
-        self.call("prune", self.inner.prune(namespace, idle, limit)).await
+        self.call("prune", None, self.inner.prune(namespace, idle, limit)).await
     }
 
     async fn now(&self) -> Result<Timestamp, Error> {
-        self.call("now", self.inner.now()).await
+        self.call("now", None, self.inner.now()).await
     }
 
     fn inner(&self) -> Option<&dyn LeaseStore> {
@@ -138,7 +143,7 @@ impl LeaseStore for MeteredStore {
 
     async fn close(&self) {
         // A measurement in flight would keep a connection open.
-        self.clock.stop();
+        self.clock.as_ref().inspect(|clock| clock.stop());
         self.inner.close().await;
     }
 }
