@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join;
 use tokio::sync::oneshot;
 
 use super::bid::Bid;
 use super::hold::Hold;
 use super::{Keeper, next_batch};
 use crate::error::Error;
+use crate::lease::LeaseId;
 use crate::runtime::{Moment, Ticket, abandoned};
 use crate::store::{Acquired, Release, Released};
 
@@ -77,7 +79,7 @@ impl Keeper {
 
     async fn drain(self: Arc<Self>, mut running: Running) {
         loop {
-            let (mut departures, mut arrivals) = {
+            let (mut departures, arrivals) = {
                 let mut lane = self.lane.lock();
                 if lane.departures.is_empty() && lane.arrivals.is_empty() {
                     (lane.running, running.0) = (false, None);
@@ -85,19 +87,31 @@ impl Keeper {
                 }
                 (std::mem::take(&mut lane.departures), std::mem::take(&mut lane.arrivals))
             };
-            // Releases go first, so that a guard that was dropped doesn't stand in the way of the next call.
-            while !departures.is_empty() {
-                let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
-                self.briefly(Arc::clone(&self).send_releases(batch)).await;
-            }
-            arrivals.retain(|arrival| !arrival.reply.is_closed());
-            while !arrivals.is_empty() {
-                let batch = next_batch(&mut arrivals, Arrival::row);
-                // Others after the same rows can only lose, unless an earlier try of theirs has already won.
-                let is_rival = |other: &mut Arrival| !other.bid.exposed && position(&batch, other).is_some();
-                let rivals = arrivals.extract_if(.., is_rival).collect();
-                self.briefly(Arc::clone(&self).send_bids(batch, rivals)).await;
-            }
+            // A bid waits for the release of its own lease, so that a guard that was dropped doesn't stand in its way.
+            departures.sort_by(|a, b| a.request.id.cmp(&b.request.id));
+            let is_departing =
+                |id: &LeaseId| departures.binary_search_by(|departure| departure.request.id.cmp(id)).is_ok();
+            let (behind, beside) = arrivals.into_iter().partition(|arrival| is_departing(&arrival.bid.request.id));
+            join(self.send_departures(departures), self.send_arrivals(beside)).await;
+            self.send_arrivals(behind).await;
+        }
+    }
+
+    async fn send_departures(self: &Arc<Self>, mut departures: Vec<Departure>) {
+        while !departures.is_empty() {
+            let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
+            self.briefly(Arc::clone(self).send_releases(batch)).await;
+        }
+    }
+
+    async fn send_arrivals(self: &Arc<Self>, mut arrivals: Vec<Arrival>) {
+        arrivals.retain(|arrival| !arrival.reply.is_closed());
+        while !arrivals.is_empty() {
+            let batch = next_batch(&mut arrivals, Arrival::row);
+            // Others after the same rows can only lose, unless an earlier try of theirs has already won.
+            let is_rival = |other: &mut Arrival| !other.bid.exposed && position(&batch, other).is_some();
+            let rivals = arrivals.extract_if(.., is_rival).collect();
+            self.briefly(Arc::clone(self).send_bids(batch, rivals)).await;
         }
     }
 
@@ -162,7 +176,7 @@ impl Keeper {
 }
 
 impl Arrival {
-    fn row(&self) -> (&crate::lease::LeaseId, u32) {
+    fn row(&self) -> (&LeaseId, u32) {
         (&self.bid.request.id, self.bid.request.slot)
     }
 }
