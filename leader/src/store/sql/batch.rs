@@ -1,5 +1,6 @@
 //! Statements that work on many rows at once. This is where the dialects' grammars differ.
 
+use super::literal::{Array, Literal};
 use super::text::{Dialect, Fragment, Sql, Syntax, sql};
 
 /// One of our tables.
@@ -15,13 +16,17 @@ pub(crate) struct Batch<'a> {
     syntax: &'a Syntax,
     table: Table,
     columns: &'static [&'static str],
+    len: usize,
+    /// Each column, on PostgreSQL.
+    arrays: Vec<Array>,
+    /// Each row, elsewhere.
     rows: Vec<Sql>,
 }
 
 impl Syntax {
     /// Starts a batch, whose `columns` include the table's primary key. It must not stay empty.
     pub(crate) fn batch(&self, table: Table, columns: &'static [&'static str]) -> Batch<'_> {
-        Batch { syntax: self, table, columns, rows: Vec::new() }
+        Batch { syntax: self, table, columns, len: 0, arrays: vec![Array::default(); columns.len()], rows: Vec::new() }
     }
 
     /// Deletes up to `limit` rows `l` for which `filter` holds.
@@ -57,33 +62,50 @@ impl Syntax {
 }
 
 impl Batch<'_> {
-    pub(crate) fn push(&mut self, values: &[&dyn Fragment]) {
+    pub(crate) fn push(&mut self, values: &[&dyn Literal]) {
         let syntax = self.syntax;
-        self.rows.push(if syntax.dialect == Dialect::MySql && self.rows.is_empty() {
-            let named = values.iter().zip(self.columns);
-            syntax.list(
-                named.map(|(value, column)| sql!(syntax, "{value} AS {column}", value, column = sql!(syntax, column))),
-            )
-        } else {
-            syntax.list(values)
-        });
+        match syntax.dialect {
+            Dialect::Postgres => {
+                self.arrays.iter_mut().zip(values).for_each(|(array, value)| array.push(value.value()))
+            }
+            Dialect::MySql if self.len == 0 => self.rows.push(self.named("{value} AS {column}", values)),
+            Dialect::MySql | Dialect::Sqlite => self.rows.push(syntax.list(values)),
+        }
+        self.len += 1;
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.rows.is_empty()
+        self.len == 0
+    }
+
+    /// The columns on PostgreSQL, as arguments for a function.
+    pub(super) fn arrays(&self) -> Sql {
+        self.syntax.list(&self.arrays)
+    }
+
+    fn named(&self, template: &'static str, values: impl IntoIterator<Item = impl Fragment>) -> Sql {
+        let (syntax, pairs) = (self.syntax, values.into_iter().zip(self.columns));
+        syntax.list(pairs.map(|(value, column)| sql!(syntax, template, value, column = sql!(syntax, column))))
     }
 
     fn rows(&self) -> Sql {
-        let (syntax, rows) = (self.syntax, self.rows.iter().cloned());
-        if syntax.dialect == Dialect::MySql {
-            // MySQL and MariaDB disagree on how to write `VALUES`.
-            return sql!(syntax, "(SELECT {rows}) r", rows = Sql::join(" UNION ALL SELECT ", rows));
-        }
-        let name = |(index, column): (usize, &&'static str)| {
-            sql!(syntax, "column{number} AS {column}", number = index + 1, column = sql!(syntax, column))
+        let (syntax, mut rows) = (self.syntax, self.rows.iter().cloned());
+        let (template, first, separator) = match syntax.dialect {
+            Dialect::Postgres => ("(SELECT {first}) r", self.named("unnest({value}) AS {column}", &self.arrays), ""),
+            Dialect::MySql if self.len == 1 => ("(SELECT {first}) r", rows.next().unwrap_or_default(), ""),
+            // MySQL needs the word ROW, which MariaDB refuses. Only MySQL runs a comment with this version.
+            Dialect::MySql => (
+                "(SELECT {first} UNION ALL VALUES /*!80019 ROW*/({rest})) r",
+                rows.next().unwrap_or_default(),
+                "),/*!80019 ROW*/(",
+            ),
+            Dialect::Sqlite => (
+                "(SELECT {first} FROM (VALUES ({rest})) v) r",
+                self.named("column{value} AS {column}", 1_usize..),
+                "),(",
+            ),
         };
-        let names = syntax.list(self.columns.iter().enumerate().map(name));
-        sql!(syntax, "(SELECT {names} FROM (VALUES ({rows})) v) r", names, rows = Sql::join("),(", rows))
+        sql!(syntax, template, first, rest = Sql::join(separator, rows))
     }
 
     /// The `FROM` clause that pairs each row `r` with its row `l`, where that exists.
@@ -173,7 +195,7 @@ impl Batch<'_> {
             values = each("{value} AS new_{column}"),
             joined = self.joined(),
             filter = sql!(syntax, filter),
-            limit = self.rows.len(),
+            limit = self.len,
             lock = sql!(syntax, lock),
         );
         let (template, set) = match syntax.dialect {

@@ -14,7 +14,7 @@ use super::candidates::CANDIDATES;
 use super::database::{Database, last_rows};
 use super::pool::Purpose;
 use super::row::{Output, unexpected};
-use super::text::{Dialect, Fragment, Sql, sql};
+use super::text::{Dialect, Sql, sql};
 use crate::error::Error;
 use crate::lease::{Holder, HolderId, LeaseId, Node};
 use crate::store::{
@@ -70,32 +70,16 @@ impl Database {
         sql!(self.syntax, query, joined = batch.joined())
     }
 
-    fn array<'a, R, T: Fragment>(&self, requests: &'a [R], field: impl Fn(&'a R) -> T) -> Sql {
-        sql!(self.syntax, "ARRAY[{values}]", values = self.syntax.list(requests.iter().map(field)))
-    }
-
-    fn acquire_on_postgres(&self, requests: &[Acquire]) -> Sql {
-        let arrays = [
-            self.array(requests, |request| request.id.namespace()),
-            self.array(requests, |request| request.id.name()),
-            self.array(requests, |request| request.id.key()),
-            self.array(requests, |request| request.slot),
-            self.array(requests, |request| request.holder),
-            self.array(requests, |request| request.node.id()),
-            self.array(requests, |request| request.node.address()),
-            self.array(requests, |request| request.lease),
-            self.array(requests, |request| request.min_lease),
-        ];
-        sql!(self.syntax, "SELECT * FROM {acquire}({arrays})", arrays = self.syntax.list(arrays))
-    }
-
-    /// The statements that acquire, the last of which only reads.
-    fn acquire_elsewhere(&self, requests: &[Acquire]) -> Vec<Sql> {
+    /// The statements that acquire. On SQLite the last of them only reads.
+    fn acquire_statements(&self, requests: &[Acquire]) -> Vec<Sql> {
         let columns = &["n", "namespace", "name", "`key`", "slot", "holder", "node", "address", "lease", "min_lease"];
         let mut batch = self.syntax.batch(LEASES, columns);
         for (n, Acquire { id, slot, holder, node, lease, min_lease }) in requests.iter().enumerate() {
             let (namespace, name, key) = (id.namespace(), id.name(), id.key());
             batch.push(&[&n, &namespace, &name, &key, slot, holder, &node.id(), &node.address(), lease, min_lease]);
+        }
+        if self.syntax.dialect == Dialect::Postgres {
+            return vec![sql!(self.syntax, "SELECT * FROM {acquire}({arrays})", arrays = batch.arrays())];
         }
         let create = batch.insert_missing(&[("node", "r.node")]);
         // A row that is live here is this holder's own, from an attempt whose reply was lost.
@@ -138,23 +122,14 @@ impl Database {
 
     fn release_statements(&self, requests: &[Release]) -> Vec<Sql> {
         let syntax = &self.syntax;
+        let mut batch = syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "keep", "wake"]);
+        for (n, Release { id, slot, holder, keep_min_lease, wake }) in requests.iter().enumerate() {
+            batch.push(&[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, keep_min_lease, wake]);
+        }
         if syntax.dialect == Dialect::Postgres {
-            let arrays = [
-                self.array(requests, |request| request.id.namespace()),
-                self.array(requests, |request| request.id.name()),
-                self.array(requests, |request| request.id.key()),
-                self.array(requests, |request| request.slot),
-                self.array(requests, |request| request.holder),
-                self.array(requests, |request| request.keep_min_lease),
-                self.array(requests, |request| request.wake),
-            ];
             // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
             let lazily = sql!(syntax, "SET LOCAL synchronous_commit = off");
-            return vec![lazily, sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = syntax.list(arrays))];
-        }
-        let mut batch = syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "keep"]);
-        for (n, Release { id, slot, holder, keep_min_lease, .. }) in requests.iter().enumerate() {
-            batch.push(&[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, keep_min_lease]);
+            return vec![lazily, sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = batch.arrays())];
         }
         let set = [("holder", "0"), ("expires_at", "{greatest}({now}, l.kept_until * r.keep)")];
         vec![batch.update_unlocked("l.holder = r.holder", &set), self.read_back(&batch)]
@@ -174,11 +149,10 @@ impl LeaseStore for Database {
             };
             Ok(Seen::read(outputs, requests.len())?.into_iter().zip(requests).map(answer).collect())
         };
-        let statements = match self.syntax.dialect {
-            _ if requests.is_empty() => return Ok(Vec::new()),
-            Dialect::Postgres => vec![self.acquire_on_postgres(requests)],
-            Dialect::MySql | Dialect::Sqlite => self.acquire_elsewhere(requests),
-        };
+        if requests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let statements = self.acquire_statements(requests);
         // A follower must not need the write lock, which the leader's own work may be holding.
         if self.syntax.dialect == Dialect::Sqlite {
             let seen = answers(self.read(statements.last().cloned().into_iter().collect()).await?)?;
@@ -272,7 +246,7 @@ impl LeaseStore for Database {
         let payloads = self.pool.connector.listen(&sql!(self.syntax, "{prefix}released").into_string()).await?;
         Ok(Box::pin(payloads.filter_map(async |payload| {
             let [namespace, name, key] = serde_json::from_str::<[String; 3]>(&payload).ok()?;
-            Some(LeaseId::new(namespace, &name, &super::text::decode(key)))
+            Some(LeaseId::new(namespace, &name, &super::literal::decode(key)))
         })))
     }
 

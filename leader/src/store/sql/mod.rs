@@ -15,6 +15,7 @@ mod driver;
 mod fence;
 mod history;
 mod leases;
+mod literal;
 mod migrate;
 mod pool;
 mod row;
@@ -38,7 +39,7 @@ pub(crate) use self::text::sql;
 pub(crate) use self::{
     batch::Table,
     row::{Output, Row, unexpected},
-    text::{Fragment, Sql, Syntax},
+    text::{Sql, Syntax},
 };
 #[cfg(feature = "admin")]
 pub(crate) use self::{conversation::Conversation, history::record as history_record, schema::templates_until};

@@ -1,16 +1,10 @@
 //! Builds SQL from fixed templates and typed values.
 //!
-//! A script of several statements can't have bind parameters, so values are written as literals. This file is the only
-//! place where that happens: a template must be `&'static str`, and text can only enter through [`Fragment`].
+//! A template must be `&'static str`, so text can only enter as a [`Literal`].
 
-use std::borrow::Cow;
-use std::fmt::{self, Write};
-use std::sync::Arc;
-use std::time::Duration;
+use std::fmt;
 
-use jiff::Timestamp;
-
-use crate::lease::HolderId;
+use super::literal::{Array, Literal};
 
 /// A family of databases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +12,7 @@ use crate::lease::HolderId;
 pub enum Dialect {
     /// PostgreSQL 13 or later.
     Postgres,
-    /// MySQL 8.0 or later, or MariaDB 10.6 or later.
+    /// MySQL 8.0.19 or later, or MariaDB 10.6 or later.
     MySql,
     /// SQLite 3.42 or later.
     Sqlite,
@@ -150,99 +144,21 @@ impl Fragment for Sql {
     }
 }
 
-/// Each form means the same whatever `standard_conforming_strings`, `sql_mode` or the connection's character set is.
-impl Fragment for str {
-    fn write(&self, dialect: Dialect, out: &mut String) {
-        let text = encode(self);
-        match dialect {
-            Dialect::Postgres => out.extend(["E'", &text.replace('\\', "\\x5c").replace('\'', "\\x27"), "'"]),
-            Dialect::Sqlite => out.extend(["'", &text.replace('\'', "''"), "'"]),
-            Dialect::MySql => {
-                out.push_str("X'");
-                let digits = text.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
-                out.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
-                out.push('\'');
-            }
-        }
-    }
-}
-
-/// SQL text can't hold NUL, which a key may. So NUL is stored as U+0001 and `0`, and U+0001 as U+0001 and `1`.
-fn encode(text: &str) -> Cow<'_, str> {
-    if text.contains(['\0', '\u{1}']) {
-        text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0").into()
-    } else {
-        text.into()
-    }
-}
-
-pub(super) fn decode(text: String) -> String {
-    if text.contains('\u{1}') { text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}") } else { text }
-}
-
-impl Fragment for i64 {
+impl Fragment for &Sql {
     fn write(&self, _: Dialect, out: &mut String) {
-        // The space keeps a minus sign from joining another to start a comment.
-        let _infallible = if *self < 0 { write!(out, " {self}") } else { write!(out, "{self}") };
+        out.push_str(&self.0);
     }
 }
 
-macro_rules! as_integer {
-    ($($type:ty: |$value:ident| $integer:expr,)*) => {$(
-        impl Fragment for $type {
-            fn write(&self, dialect: Dialect, out: &mut String) {
-                let $value = *self;
-                i64::try_from($integer).unwrap_or(i64::MAX).write(dialect, out);
-            }
-        }
-    )*};
-}
-
-as_integer! {
-    bool: |flag| i128::from(flag),
-    u32: |number| i128::from(number),
-    u64: |number| number,
-    usize: |number| number,
-    Duration: |duration| duration.as_micros(),
-    Timestamp: |time| i128::from(time.as_microsecond()),
-    HolderId: |holder| i128::from(holder.get()),
-}
-
-impl Fragment for Option<Timestamp> {
-    fn write(&self, dialect: Dialect, out: &mut String) {
-        match self {
-            Some(time) => time.write(dialect, out),
-            // PostgreSQL takes a column of bare NULLs for text.
-            None if dialect == Dialect::Postgres => out.push_str("NULL::bigint"),
-            None => out.push_str("NULL"),
-        }
+impl Fragment for &Array {
+    fn write(&self, _: Dialect, out: &mut String) {
+        Array::write(self, out);
     }
 }
 
-impl Fragment for Option<&str> {
+impl<T: Literal> Fragment for T {
     fn write(&self, dialect: Dialect, out: &mut String) {
-        match self {
-            Some(text) => text.write(dialect, out),
-            None => out.push_str("NULL"),
-        }
-    }
-}
-
-impl Fragment for String {
-    fn write(&self, dialect: Dialect, out: &mut String) {
-        self.as_str().write(dialect, out);
-    }
-}
-
-impl Fragment for Arc<str> {
-    fn write(&self, dialect: Dialect, out: &mut String) {
-        (**self).write(dialect, out);
-    }
-}
-
-impl<T: Fragment + ?Sized> Fragment for &T {
-    fn write(&self, dialect: Dialect, out: &mut String) {
-        (**self).write(dialect, out);
+        self.value().write(dialect, out);
     }
 }
 
@@ -259,15 +175,5 @@ mod tests {
         assert_eq!(render(Dialect::Postgres), r#""a""b".p_t "key" = E'\x27\x5c`{t}'"#);
         assert_eq!(render(Dialect::MySql), "p_t `key` = X'275c607b747d'");
         assert_eq!(render(Dialect::Sqlite), r#"p_t "key" = '''\`{t}'"#);
-    }
-
-    #[test]
-    fn any_text_is_read_back_as_it_was_written() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2_000 {
-            let text: String = (0..6).filter_map(|_| random.choice(['\0', '\u{1}', '0', '1', 'é'])).collect();
-            assert!(!encode(&text).contains('\0'));
-            assert_eq!(decode(encode(&text).into_owned()), text);
-        }
     }
 }

@@ -22,7 +22,7 @@ use crate::event::Sample;
 use crate::runtime::Runtime;
 use crate::scheduler::job::Definition;
 use crate::scheduler::{ExecutionQuery, ExecutionRecord, JobRecord};
-use crate::store::sql::{Database, Dialect, Fragment, Output, Row, Sql, Syntax, Table, sql, unexpected};
+use crate::store::sql::{Database, Dialect, Output, Row, Sql, Syntax, Table, sql, unexpected};
 
 const HANDLERS: Table = Table { name: "{handlers}", primary_key: &["namespace", "name"] };
 const JOBS: Table = Table { name: "{jobs}", primary_key: &["namespace", "name", "`key`"] };
@@ -126,7 +126,7 @@ impl JobStore for SqlJobs {
     async fn heartbeat(&self, handlers: &[(&str, Option<Timestamp>)], ttl: Duration) -> Result<(), Error> {
         let mut batch = self.syntax.batch(HANDLERS, &["namespace", "name", "success", "ttl"]);
         for (name, success) in handlers {
-            batch.push(&[&self.namespace as &dyn Fragment, name, success, &ttl]);
+            batch.push(&[&self.namespace, name, success, &ttl]);
         }
         let set = [
             ("live_until", "{greatest}(l.live_until, {now} + r.ttl)"),

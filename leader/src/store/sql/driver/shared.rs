@@ -61,7 +61,7 @@ where
                     reply.outputs.push(Output { rows: std::mem::take(&mut rows), affected: D::affected(&done) });
                 }
                 Either::Right(row) => {
-                    let text = |column| Ok(D::text(&row, column)?.map(crate::store::sql::text::decode));
+                    let text = |column| Ok(D::text(&row, column)?.map(crate::store::sql::literal::decode));
                     rows.push(Row::new((0..row.len()).map(text).collect::<Result<_, sqlx::Error>>()?));
                 }
             }

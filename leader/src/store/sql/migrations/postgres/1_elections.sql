@@ -48,10 +48,10 @@ CREATE TABLE {history} (
 );
 CREATE INDEX {prefix}history_by_name ON {history} (namespace, name, started_at, serial);
 
--- Both functions answer with the rows of the batch, numbered from 0. Their plans are made once, perhaps while the
--- table is still tiny, so they are written to leave the planner no choice but the index.
+-- Both functions take a batch as one array for each column, and answer with its rows. Their plans are made once, perhaps
+-- while the table is still tiny, so they are written to leave the planner no choice but the index.
 CREATE FUNCTION {acquire}(
-    namespaces text[], names text[], keys text[], slots integer[], holders bigint[],
+    numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
     nodes text[], addresses text[], leases bigint[], min_leases bigint[]
 ) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
@@ -69,18 +69,20 @@ BEGIN
         kept_until = CASE WHEN l.expires_at > instant THEN l.kept_until ELSE instant + r.min_lease END,
         expires_at = greatest(
             instant + r.lease, CASE WHEN l.expires_at > instant THEN l.expires_at ELSE instant + r.min_lease END)
-    FROM unnest(namespaces, names, keys, slots, holders, nodes, addresses, leases, min_leases)
-            WITH ORDINALITY r (namespace, name, key, slot, holder, node, address, lease, min_lease, n),
+    FROM (
+            SELECT unnest(numbers), unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
+                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
+        ) r (n, namespace, name, key, slot, holder, node, address, lease, min_lease),
         LATERAL (
             SELECT f.ctid FROM {leases} f
             WHERE (f.namespace, f.name, f.key, f.slot) = (r.namespace, r.name, r.key, r.slot)
                 AND (f.expires_at <= instant OR f.holder = r.holder)
             FOR UPDATE SKIP LOCKED) free
     WHERE l.ctid = free.ctid
-    RETURNING r.n - 1, l.holder, l.token, l.acquired_at, l.expires_at - instant;
+    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant;
 
     GET DIAGNOSTICS taken = ROW_COUNT;
-    IF taken = cardinality(names) THEN
+    IF taken = cardinality(numbers) THEN
         RETURN;
     END IF;
 
@@ -88,16 +90,18 @@ BEGIN
     INSERT INTO {leases} (namespace, name, key, slot, holder, token, node, address, acquired_at, kept_until, expires_at)
     SELECT r.namespace, r.name, r.key, r.slot, r.holder, instant, r.node, r.address,
         instant, instant + r.min_lease, instant + greatest(r.lease, r.min_lease)
-    FROM unnest(namespaces, names, keys, slots, holders, nodes, addresses, leases, min_leases)
-        r (namespace, name, key, slot, holder, node, address, lease, min_lease)
+    FROM (
+            SELECT unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
+                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
+        ) r (namespace, name, key, slot, holder, node, address, lease, min_lease)
     WHERE NOT EXISTS (
         SELECT FROM {leases} l
         WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0)
     ON CONFLICT DO NOTHING;
 
     RETURN QUERY
-    SELECT r.n - 1, l.holder, l.token, l.acquired_at, l.expires_at - {now}
-    FROM unnest(namespaces, names, keys, slots) WITH ORDINALITY r (namespace, name, key, slot, n),
+    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now}
+    FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
         LATERAL (
             SELECT * FROM {leases} l
             WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;
@@ -105,7 +109,8 @@ END $$;
 
 -- Answers only if some row was not released.
 CREATE FUNCTION {release}(
-    namespaces text[], names text[], keys text[], slots integer[], holders bigint[], keeps integer[], wakes integer[]
+    numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
+    keeps bigint[], wakes bigint[]
 ) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -113,7 +118,8 @@ DECLARE
     instant bigint := {now};
 BEGIN
     UPDATE {leases} l SET holder = 0, expires_at = greatest(instant, l.kept_until * r.keep)
-    FROM unnest(namespaces, names, keys, slots, holders, keeps) r (namespace, name, key, slot, holder, keep),
+    FROM (SELECT unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders), unnest(keeps))
+            r (namespace, name, key, slot, holder, keep),
         LATERAL (
             SELECT f.ctid FROM {leases} f
             WHERE (f.namespace, f.name, f.key, f.slot) = (r.namespace, r.name, r.key, r.slot) AND f.holder = r.holder
@@ -126,10 +132,10 @@ BEGIN
         FROM unnest(namespaces, names, keys, wakes) r (namespace, name, key, wake) WHERE r.wake = 1;
     END IF;
 
-    IF released < cardinality(names) THEN
+    IF released < cardinality(numbers) THEN
         RETURN QUERY
-        SELECT r.n - 1, l.holder, l.token, l.acquired_at, l.expires_at - instant
-        FROM unnest(namespaces, names, keys, slots) WITH ORDINALITY r (namespace, name, key, slot, n),
+        SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant
+        FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
             LATERAL (
                 SELECT * FROM {leases} l
                 WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;

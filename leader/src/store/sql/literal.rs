@@ -1,0 +1,154 @@
+//! Values as SQL literals.
+//!
+//! A script of several statements can't have bind parameters, so this is the only way for users' text to enter one.
+//! Each form means the same whatever `standard_conforming_strings`, `sql_mode` or the connection's character set is.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::text::Dialect;
+use crate::lease::HolderId;
+
+/// The two types that our tables have.
+#[derive(Clone, Copy)]
+pub(crate) enum Value<'a> {
+    Integer(Option<i64>),
+    Text(Option<&'a str>),
+}
+
+/// What can be stored.
+pub(crate) trait Literal: Sync {
+    fn value(&self) -> Value<'_>;
+}
+
+impl Value<'_> {
+    pub(super) fn write(self, dialect: Dialect, out: &mut String) {
+        match self {
+            Self::Integer(None) | Self::Text(None) => out.push_str("NULL"),
+            Self::Integer(Some(number)) => {
+                // The space keeps a minus sign from joining another to start a comment.
+                let _infallible = if number < 0 { write!(out, " {number}") } else { write!(out, "{number}") };
+            }
+            Self::Text(Some(text)) => write_text(&encode(text), dialect, out),
+        }
+    }
+}
+
+fn write_text(text: &str, dialect: Dialect, out: &mut String) {
+    match dialect {
+        Dialect::Postgres => out.extend(["E'", &text.replace('\\', "\\x5c").replace('\'', "\\x27"), "'"]),
+        Dialect::Sqlite => out.extend(["'", &text.replace('\'', "''"), "'"]),
+        Dialect::MySql => {
+            out.push_str("X'");
+            let digits = text.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
+            out.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
+            out.push('\'');
+        }
+    }
+}
+
+/// Values of one type, as a PostgreSQL array. The server reads one far faster than as many literals.
+#[derive(Clone, Default)]
+pub(super) struct Array {
+    elements: String,
+    is_text: bool,
+}
+
+impl Array {
+    pub(super) fn push(&mut self, value: Value<'_>) {
+        let out = &mut self.elements;
+        out.push_str(if out.is_empty() { "" } else { "," });
+        self.is_text = matches!(value, Value::Text(_));
+        match value {
+            Value::Text(Some(text)) if text.contains(['\\', '"']) => {
+                out.extend(["\"", &text.replace('\\', "\\\\").replace('"', "\\\""), "\""]);
+            }
+            Value::Text(Some(text)) => out.extend(["\"", text, "\""]),
+            other => other.write(Dialect::Postgres, out),
+        }
+    }
+
+    pub(super) fn write(&self, out: &mut String) {
+        Value::Text(Some(&["{", &self.elements, "}"].concat())).write(Dialect::Postgres, out);
+        out.push_str(if self.is_text { "::text[]" } else { "::int8[]" });
+    }
+}
+
+/// SQL text can't hold NUL, which a key may. So NUL is stored as U+0001 and `0`, and U+0001 as U+0001 and `1`.
+fn encode(text: &str) -> Cow<'_, str> {
+    if text.bytes().any(|byte| byte <= 1) {
+        text.replace('\u{1}', "\u{1}1").replace('\0', "\u{1}0").into()
+    } else {
+        text.into()
+    }
+}
+
+pub(super) fn decode(text: String) -> String {
+    if text.contains('\u{1}') { text.replace("\u{1}0", "\0").replace("\u{1}1", "\u{1}") } else { text }
+}
+
+macro_rules! literals {
+    ($($type:ty: |$this:ident| $value:expr,)*) => {$(
+        impl Literal for $type {
+            fn value(&self) -> Value<'_> {
+                let $this = self;
+                $value
+            }
+        }
+    )*};
+}
+
+fn integer(number: impl TryInto<i64>) -> Value<'static> {
+    Value::Integer(Some(number.try_into().unwrap_or(i64::MAX)))
+}
+
+literals! {
+    bool: |flag| integer(*flag),
+    i64: |number| integer(*number),
+    u32: |number| integer(*number),
+    u64: |number| integer(*number),
+    usize: |number| integer(*number),
+    Duration: |duration| integer(duration.as_micros()),
+    HolderId: |holder| integer(holder.get()),
+    Timestamp: |time| integer(time.as_microsecond()),
+    Option<Timestamp>: |time| Value::Integer(time.map(|time| time.as_microsecond())),
+    str: |text| Value::Text(Some(text)),
+    String: |text| Value::Text(Some(text)),
+    Arc<str>: |text| Value::Text(Some(text)),
+    Option<&str>: |text| Value::Text(*text),
+}
+
+impl<T: Literal + ?Sized> Literal for &T {
+    fn value(&self) -> Value<'_> {
+        (**self).value()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_stays_one_element_of_an_array() {
+        let (mut array, mut out) = (Array::default(), String::new());
+        for text in [Some(r#"a",'\"#), Some("NULL"), None, Some("")] {
+            array.push(text.value());
+        }
+        array.write(&mut out);
+        assert_eq!(out, r#"E'{"a\x5c",\x27\x5c\x5c","NULL",NULL,""}'::text[]"#);
+    }
+
+    #[test]
+    fn any_text_is_read_back_as_it_was_written() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2_000 {
+            let text: String = (0..6).filter_map(|_| random.choice(['\0', '\u{1}', '0', '1', 'é'])).collect();
+            assert!(!encode(&text).contains('\0'));
+            assert_eq!(decode(encode(&text).into_owned()), text);
+        }
+    }
+}
