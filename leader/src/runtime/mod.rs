@@ -4,13 +4,13 @@ mod blocking;
 mod clock;
 mod signal;
 mod thread;
+mod unless;
 
-use std::pin::pin;
 use std::sync::{Arc, LazyLock};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
+use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
@@ -18,6 +18,7 @@ pub use self::blocking::block_on;
 pub(crate) use self::clock::{Clock, Moment};
 pub(crate) use self::signal::{Signal, Ticket, Tracker};
 use self::thread::Thread;
+pub(crate) use self::unless::unless;
 use crate::error::{Error, ErrorKind};
 
 /// Serves in-process stores whose callers block, or have no runtime.
@@ -116,30 +117,22 @@ impl Runtime {
     }
 
     /// Gives `None` if `limit` passes first. Work that is ready at once costs no timer.
-    pub(crate) async fn timeout<F: Future>(&self, limit: Duration, work: F) -> Option<F::Output> {
-        unless(self.sleep(limit), work).await
+    pub(crate) fn timeout<F: Future>(&self, limit: Duration, work: F) -> impl Future<Output = Option<F::Output>> {
+        unless(self.sleep(limit), work)
     }
 
     /// Like [`timeout`](Self::timeout), for a call to the store.
-    pub(crate) async fn deadline<T>(
+    pub(crate) fn deadline<T>(
         &self,
         limit: Duration,
         call: impl Future<Output = Result<T, Error>>,
-    ) -> Result<T, Error> {
-        let late = || {
+    ) -> impl Future<Output = Result<T, Error>> {
+        let late = move || {
             Err(Error::unavailable(format!(
                 "no answer within {limit:.0?}; the store is unreachable, overloaded or locked"
             )))
         };
-        self.timeout(limit, call).await.unwrap_or_else(late)
-    }
-}
-
-/// Drives `work`, and gives `None` if `stop` finishes first.
-pub(crate) async fn unless<F: Future>(stop: impl Future, work: F) -> Option<F::Output> {
-    match select(pin!(work), pin!(stop)).await {
-        Either::Left((output, _)) => Some(output),
-        Either::Right(_) => None,
+        self.timeout(limit, call).map(move |answer| answer.unwrap_or_else(late))
     }
 }
 

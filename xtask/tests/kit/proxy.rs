@@ -69,7 +69,8 @@ async fn a_hung_connection_keeps_its_locks_while_new_ones_work(db: Database) {
     let mut rival = connect(&db, &proxy).await;
     assert!(hangs(rival.try_execute(&format!("BEGIN; {WRITE}"))).await);
     proxy.reset_open_connections();
-    db.execute(WRITE).await;
+    // The rival's write may still be waiting in the server, where InnoDB can pick ours as a deadlock's victim.
+    eventually("the lock is gone", async || db.session().await.try_execute(WRITE).await.is_ok()).await;
 }
 
 async fn swallows_old_and_new_connections_until_told_to_pass(db: Database) {
