@@ -156,7 +156,9 @@ impl Admin {
 
     /// The condition that `l.name` is the handler or lease called `name`.
     pub(super) fn named(&self, filter: &Filter) -> Option<Sql> {
-        filter.name.as_ref().map(|name| sql!(self.syntax(), "l.name = {name}", name = self.stored_name(name)))
+        // The second half is the condition of PostgreSQL's index by name.
+        let template = "l.name = {name} AND l.name <> {none}";
+        filter.name.as_ref().map(|name| sql!(self.syntax(), template, name = self.stored_name(name), none = ""))
     }
 
     /// The reverse of [`cursor`].

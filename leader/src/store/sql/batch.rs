@@ -110,9 +110,23 @@ impl Batch<'_> {
 
     /// The `FROM` clause that pairs each row `r` with its row `l`, where that exists.
     pub(crate) fn joined(&self) -> Sql {
-        let (syntax, on) = (self.syntax, self.syntax.matching(self.table, "l", "r"));
-        let table = sql!(syntax, self.table.name);
-        sql!(syntax, "{rows} {lookup} {table} l {by_primary_key} ON {on}", rows = self.rows(), table, on)
+        self.render("{rows} {lookup} {found}", &[])
+    }
+
+    /// Renders a template that may also name the `{table}`, the `{rows}` `r`, the condition `{on}` that matches them
+    /// with `l`, and the rows `l` as `{found}` after a join.
+    fn render(&self, template: &'static str, arguments: &[(&str, &dyn Fragment)]) -> Sql {
+        let syntax = self.syntax;
+        let (table, rows, on) = (sql!(syntax, self.table.name), self.rows(), syntax.matching(self.table, "l", "r"));
+        let found = match syntax.dialect {
+            // The offset keeps the planner from turning the join around, or finding rows by anything but their key.
+            Dialect::Postgres => "LATERAL (SELECT * FROM {table} l WHERE {on} OFFSET 0) l ON TRUE",
+            Dialect::MySql => "{table} l FORCE INDEX (PRIMARY) ON {on}",
+            Dialect::Sqlite => "{table} l ON {on}",
+        };
+        let found = sql!(syntax, found, table, on);
+        let ours: [(_, &dyn Fragment); _] = [("table", &table), ("rows", &rows), ("on", &on), ("found", &found)];
+        syntax.render(template, &[&ours, arguments].concat())
     }
 
     /// Inserts the rows that don't exist, with their primary key and the given `(column, expression)` pairs.
@@ -125,15 +139,9 @@ impl Batch<'_> {
     /// Like [`insert_missing`](Self::insert_missing), for the rows `r` for which `filter` holds.
     pub(crate) fn insert_missing_if(&self, filter: &Sql, set: &[(&'static str, &'static str)]) -> Sql {
         let syntax = self.syntax;
-        let source = sql!(
-            syntax,
-            "{rows} LEFT JOIN {table} l {by_primary_key} ON {on} WHERE l.{first} IS NULL AND {filter}",
-            rows = self.rows(),
-            table = sql!(syntax, self.table.name),
-            on = syntax.matching(self.table, "l", "r"),
-            first = syntax.columns("{column}", &self.table.primary_key[..1]),
-            filter,
-        );
+        let first = syntax.columns("{column}", &self.table.primary_key[..1]);
+        let source = "{rows} LEFT JOIN {found} WHERE l.{first} IS NULL AND {filter}";
+        let source = self.render(source, &[("first", &first), ("filter", filter)]);
         let columns: Vec<_> = set.iter().map(|(column, _)| *column).collect();
         self.insert(&columns, &syntax.list(set.iter().map(|(_, value)| sql!(syntax, value))), &source)
     }
@@ -162,59 +170,60 @@ impl Batch<'_> {
     /// Sets `(column, expression)` pairs on each row `l` for which `filter` holds, passing over rows that are locked.
     /// Expressions see the row as it was.
     pub(crate) fn update_unlocked(&self, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
-        let lock = match self.syntax.dialect {
-            Dialect::Postgres => "FOR NO KEY UPDATE OF l SKIP LOCKED",
-            Dialect::MySql => "FOR UPDATE SKIP LOCKED",
-            Dialect::Sqlite => "",
-        };
-        self.update_with(lock, filter, set)
+        self.update_with(true, filter, set)
     }
 
     /// Like [`update_unlocked`](Self::update_unlocked), but waits for locks.
     pub(crate) fn update(&self, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
-        let lock = match self.syntax.dialect {
-            Dialect::Postgres => "FOR NO KEY UPDATE OF l",
-            Dialect::MySql => "FOR UPDATE",
-            Dialect::Sqlite => "",
-        };
-        self.update_with(lock, filter, set)
+        self.update_with(false, filter, set)
     }
 
-    fn update_with(&self, lock: &'static str, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
-        let syntax = self.syntax;
+    fn update_with(&self, skips: bool, filter: &'static str, set: &[(&'static str, &'static str)]) -> Sql {
+        let (syntax, keys) = (self.syntax, self.table.primary_key);
+        // On PostgreSQL, `coalesce` hides the filter from the planner, which might otherwise take its index.
+        let (template, assignment) = match syntax.dialect {
+            Dialect::Postgres if skips => (
+                "UPDATE {table} l SET {set} FROM {rows}, LATERAL (SELECT l.ctid FROM {table} l \
+                 WHERE {on} AND coalesce({filter}, FALSE) FOR NO KEY UPDATE SKIP LOCKED) x WHERE l.ctid = x.ctid",
+                "{column} = {value}",
+            ),
+            Dialect::Postgres => (
+                "UPDATE {table} l SET {set} FROM {rows} WHERE {on} AND coalesce({filter}, FALSE)",
+                "{column} = {value}",
+            ),
+            // Every row is locked and so exists. An UPDATE with a join would make a temporary table on disk. The limit
+            // makes the subquery run whole and once, before any row is changed.
+            Dialect::MySql => (
+                "INSERT INTO {table} ({keys}) SELECT {old_keys} FROM (SELECT {chosen_keys}, {values} \
+                 FROM {rows} {lookup} {found} WHERE {filter} LIMIT {limit} FOR UPDATE {skip}) x ON DUPLICATE KEY UPDATE {set}",
+                "{column} = x.new_{column}",
+            ),
+            Dialect::Sqlite => (
+                "WITH x AS MATERIALIZED (SELECT {chosen_keys}, {values} FROM {rows} {lookup} {found} WHERE {filter}) \
+                 UPDATE {table} SET {set} FROM x WHERE ({keys}) = ({old_keys})",
+                "{column} = x.new_{column}",
+            ),
+        };
         let each = |template| {
             let pair =
                 |&(column, value)| sql!(syntax, template, column = sql!(syntax, column), value = sql!(syntax, value));
             syntax.list(set.iter().map(pair))
         };
-        // The subquery must run whole and once, locking its rows before any is changed. For MySQL the limit sees to that.
-        let chosen = sql!(
-            syntax,
-            "(SELECT {keys}, {values} FROM {joined} WHERE {filter} LIMIT {limit} {lock})",
-            keys = syntax.columns("l.{column}", self.table.primary_key),
-            values = each("{value} AS new_{column}"),
-            joined = self.joined(),
-            filter = sql!(syntax, filter),
-            limit = self.len,
-            lock = sql!(syntax, lock),
-        );
-        let (template, set) = match syntax.dialect {
-            Dialect::MySql => (
-                "UPDATE {chosen} x STRAIGHT_JOIN {table} u FORCE INDEX (PRIMARY) ON {on} SET {set}",
-                each("u.{column} = x.new_{column}"),
-            ),
-            Dialect::Postgres | Dialect::Sqlite => (
-                "WITH x AS MATERIALIZED {chosen} UPDATE {table} AS u SET {set} FROM x WHERE {on}",
-                each("{column} = x.new_{column}"),
-            ),
+        let each_key = |template| {
+            syntax.list(keys.iter().enumerate().map(|(n, key)| sql!(syntax, template, n, key = sql!(syntax, key))))
         };
-        sql!(
-            syntax,
+        self.render(
             template,
-            table = sql!(syntax, self.table.name),
-            on = syntax.matching(self.table, "u", "x"),
-            chosen,
-            set
+            &[
+                ("set", &each(assignment)),
+                ("values", &each("{value} AS new_{column}")),
+                ("keys", &each_key("{key}")),
+                ("chosen_keys", &each_key("l.{key} AS key{n}")),
+                ("old_keys", &each_key("x.key{n}")),
+                ("filter", &sql!(syntax, filter)),
+                ("skip", &sql!(syntax, if skips { "SKIP LOCKED" } else { "" })),
+                ("limit", &self.len),
+            ],
         )
     }
 }

@@ -110,12 +110,13 @@ impl Syntax {
             ("now" | "instant", Sqlite) => "(CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000)",
             ("greatest", Sqlite) => "max",
             ("greatest", _) => "GREATEST",
-            // Joins in the order written and by the primary key, so that only the rows asked for are read and locked.
+            // Joins in the order written, so that only the rows asked for are read and locked.
             ("lookup", Postgres) => "JOIN",
             ("lookup", MySql) => "STRAIGHT_JOIN",
             ("lookup", Sqlite) => "CROSS JOIN",
-            ("by_primary_key", MySql) => "FORCE INDEX (PRIMARY)",
-            ("by_primary_key", _) => "",
+            // After a text column, keeps PostgreSQL from choosing an index for it.
+            ("unindexed", Postgres) => " || ''",
+            ("unindexed", _) => "",
             ("prefix", _) => &self.prefix,
             ("postgres_schema", _) => self.qualifier.strip_suffix('.').unwrap_or_default(),
             _ => return None,

@@ -39,7 +39,7 @@ impl SqlJobs {
         let due = sql!(
             syntax,
             "SELECT l.name, l.`key`, h.title, l.hash, l.serial, l.revision, l.schedule, l.starts_at, l.next_at, l.delay, \
-             h.misfire, h.overlap, h.backlog, (SELECT count(*) FROM {executions} e {by_job} WHERE e.namespace = l.namespace \
+             h.misfire, h.overlap, h.backlog, (SELECT count(*) FROM {executions} e {by_job} WHERE e.namespace{unindexed} = l.namespace \
              AND e.name = l.name AND e.`key` = l.`key` AND e.finished_at IS NULL AND e.scheduled_at + 0 <= {instant}) \
              FROM {jobs} l {by_due} {lookup} {handlers} h ON h.namespace = l.namespace AND h.name = l.name \
              WHERE {ours} AND l.next_at <= {instant} AND h.live_until > {instant} ORDER BY l.next_at LIMIT {limit}",

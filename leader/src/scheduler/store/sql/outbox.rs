@@ -20,10 +20,8 @@ impl SqlJobs {
         let syntax = &self.syntax;
         let ours = sql!(
             syntax,
-            "{executions} l {by_due} WHERE l.namespace = {namespace} AND {unindexed_name} IN ({names})",
+            "{executions} l {by_due} WHERE l.namespace = {namespace} AND l.name{unindexed} IN ({names})",
             by_due = self.by("executions_due"),
-            // Keeps PostgreSQL from reading by name, and then sorting all that are waiting.
-            unindexed_name = sql!(syntax, "coalesce(l.name, l.name)"),
             namespace = self.namespace,
             names = syntax.list(names),
         );
@@ -41,7 +39,7 @@ impl SqlJobs {
              FROM {ours} AND l.available_at <= {instant} \
              AND coalesce((SELECT s.expires_at FROM {leases} s WHERE s.namespace = l.namespace AND s.name = l.name \
              AND s.`key` = l.`key` AND s.slot = 0), 0) <= {instant} \
-             AND (SELECT 1 FROM {executions} e {by_job} WHERE e.namespace = l.namespace AND e.name = l.name \
+             AND (SELECT 1 FROM {executions} e {by_job} WHERE e.namespace{unindexed} = l.namespace AND e.name = l.name \
              AND e.`key` = l.`key` AND e.finished_at IS NULL AND (e.scheduled_at + 0, e.serial) < (l.scheduled_at, l.serial) \
              LIMIT 1) IS NULL ORDER BY l.available_at LIMIT {limit}",
             by_job = self.by("executions_open"),

@@ -41,7 +41,7 @@ CREATE TABLE IF NOT EXISTS {sessions} (
 CREATE TABLE IF NOT EXISTS {sign_ins} (
     namespace  VARBINARY(200) NOT NULL,
     name       VARBINARY(200) NOT NULL,
-    attempts   INT NOT NULL,
-    expires_at BIGINT NOT NULL,
+    attempts   INT NOT NULL DEFAULT 0,
+    expires_at BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

@@ -46,7 +46,8 @@ CREATE TABLE {history} (
     error       text,
     PRIMARY KEY (namespace, started_at, serial)
 );
-CREATE INDEX {prefix}history_by_name ON {history} (namespace, name, started_at, serial);
+-- The condition holds for every row. It keeps the planner from taking this index for lookups by key.
+CREATE INDEX {prefix}history_by_name ON {history} (namespace, name, started_at, serial) WHERE name <> '';
 
 -- Both functions take a batch as one array for each column, and answer with its rows. Their plans are made once, perhaps
 -- while the table is still tiny, so they are written to leave the planner no choice but the index.

@@ -36,7 +36,9 @@ CREATE TABLE {jobs} (
     updated_at bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (namespace, name, key)
 );
-CREATE INDEX {prefix}jobs_due ON {jobs} (namespace, paused, next_at);
+-- The conditions here and on executions_by_name hold for every row. They keep the index to the queries that name a
+-- value, since with stale statistics the planner would also take it for lookups by key, and read all of it each time.
+CREATE INDEX {prefix}jobs_due ON {jobs} (namespace, paused, next_at) WHERE paused >= 0;
 
 -- The executions, the outbox and the skipped ticks. A tick has its job's serial, so no instant can be here twice.
 -- A row is in the outbox while it has an available_at, and has a finished_at from then on.
@@ -64,4 +66,4 @@ CREATE TABLE {executions} (
 CREATE INDEX {prefix}executions_due ON {executions} (namespace, available_at) WHERE available_at IS NOT NULL;
 CREATE INDEX {prefix}executions_open ON {executions} (name, key, namespace, scheduled_at) WHERE finished_at IS NULL;
 CREATE INDEX {prefix}executions_dead ON {executions} (namespace, scheduled_at, serial) WHERE state = 'dead';
-CREATE INDEX {prefix}executions_by_name ON {executions} (namespace, name, scheduled_at, serial);
+CREATE INDEX {prefix}executions_by_name ON {executions} (namespace, name, scheduled_at, serial) WHERE name <> '';
