@@ -167,7 +167,7 @@ impl Listener for MetricsListener {
                 metric::SKIPPED_TICKS.add(&with(&self.job(id), "reason", reason.as_str()), *count);
             }
             Event::AttemptStarted { id, attempt: 1, lateness, .. } => {
-                metric::LATENESS.register(&self.job(id)).record(*lateness)
+                metric::LATENESS.register(&self.job(id)).record(*lateness);
             }
             Event::AttemptEnded { id, outcome, .. } => {
                 metric::ATTEMPTS.add(&with(&self.job(id), "outcome", outcome.as_str()), 1);

@@ -19,7 +19,7 @@ type Owned = Vec<(Lease, Weak<Guard>)>;
 
 /// How often a node looks for what no hint has told it. An in-process store loses no hints.
 pub(crate) fn poll_interval(keeper: &Keeper, lease: Duration) -> Duration {
-    if keeper.runtime.is_dedicated() { (lease / 4).min(Duration::from_secs(1)) } else { lease / 4 }
+    if keeper.runtime.is_dedicated() { (lease / 4).min(Duration::from_millis(2_500)) } else { lease / 4 }
 }
 
 struct Splitter {
@@ -65,10 +65,10 @@ impl Splitter {
                 let released = waiter.released();
                 let pause = match self.round().await {
                     Ok(true) => poll,
-                    Ok(false) => poll / 4,
+                    Ok(false) => poll / 10,
                     Err(error) => {
                         tracing::warn!(target: "leader", lease = %self.elector.id(), ?error, "could not balance shards");
-                        poll
+                        poll / 2
                     }
                 };
                 if self.terms.tier.is_some() {

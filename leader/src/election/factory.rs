@@ -106,7 +106,7 @@ impl ElectorFactory {
     ///
     /// A name or option that is not valid is reported when the elector is used.
     pub fn elector(&self, name: impl AsRef<str>) -> Elector {
-        Elector::new(self.clone(), LeaseId::new(Arc::clone(&self.0.namespace), name.as_ref(), ""))
+        Elector::new(self.clone(), LeaseId::new(&self.0.namespace, name.as_ref(), ""))
     }
 
     /// The label that others see for this replica.

@@ -1,9 +1,10 @@
 //! Sends acquisitions and releases: at once when idle, and all that have queued up meanwhile when busy.
 
+use std::collections::BTreeSet;
+use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join;
 use tokio::sync::oneshot;
 
 use super::bid::Bid;
@@ -20,11 +21,49 @@ const HEAD_START: Duration = Duration::from_millis(100);
 /// The bid, when it was sent, and what the store said.
 type Answer = (Bid, Moment, Result<Acquired, Error>);
 
+/// Bids go one way and releases the other, and each way has one call under way at a time.
 #[derive(Default)]
 pub(super) struct Lane {
     arrivals: Vec<Arrival>,
     departures: Vec<Departure>,
-    running: bool,
+    /// For the `departures`.
+    queued: Tailback,
+    /// For the releases that are under way.
+    sending: Tailback,
+    /// Whether a loop serves each [`Way`].
+    running: [bool; 2],
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    In,
+    Out,
+}
+
+/// The bids that wait for releases of their own leases, so that a guard that was dropped doesn't stand in their way.
+#[derive(Default)]
+struct Tailback {
+    ids: BTreeSet<LeaseId>,
+    arrivals: Vec<Arrival>,
+}
+
+impl Lane {
+    /// Queues a bid, and tells which way has to move for it.
+    fn arrive(&mut self, arrival: Arrival) -> Way {
+        let tailbacks = [&mut self.queued, &mut self.sending];
+        let (queue, way) = match tailbacks.into_iter().find(|tailback| tailback.ids.contains(&arrival.bid.request.id)) {
+            Some(tailback) => (&mut tailback.arrivals, Way::Out),
+            None => (&mut self.arrivals, Way::In),
+        };
+        queue.push(arrival);
+        way
+    }
+
+    fn depart(&mut self, departure: Departure) -> Way {
+        self.queued.ids.insert(departure.request.id.clone());
+        self.departures.push(departure);
+        Way::Out
+    }
 }
 
 struct Arrival {
@@ -42,13 +81,19 @@ struct Departure {
     _work: Ticket,
 }
 
-/// Lets the lane be started again if its runtime stops under it.
-struct Running(Option<Arc<Keeper>>);
+/// Lets a loop be started again if its runtime stops under it.
+struct Running(Option<Arc<Keeper>>, Way);
+
+impl Running {
+    fn stop(&mut self, lane: &mut Lane) {
+        (lane.running[self.1 as usize], self.0) = (false, None);
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
         if let Some(keeper) = &self.0 {
-            keeper.lane.lock().running = false;
+            keeper.lane.lock().running[self.1 as usize] = false;
         }
     }
 }
@@ -56,62 +101,69 @@ impl Drop for Running {
 impl Keeper {
     pub(super) async fn submit(self: &Arc<Self>, bid: Bid) -> Result<Answer, Error> {
         let (reply, answer) = oneshot::channel();
-        self.enqueue(|lane| lane.arrivals.push(Arrival { bid, reply }));
+        self.enqueue(|lane| lane.arrive(Arrival { bid, reply }));
         answer.await.map_err(|_| abandoned())
     }
 
     pub(super) fn depart(self: &Arc<Self>, request: Release, lease: Duration, hold: Option<Arc<Hold>>) {
         let (patience, queued) = (self.patience(lease), self.runtime.now());
         let departure = Departure { request, patience, hold, queued, failures: 0, _work: self.work.ticket() };
-        self.enqueue(|lane| lane.departures.push(departure));
+        self.enqueue(|lane| lane.depart(departure));
     }
 
-    fn enqueue(self: &Arc<Self>, push: impl FnOnce(&mut Lane)) {
-        let was_running = {
-            let mut lane = self.lane.lock();
-            push(&mut lane);
-            std::mem::replace(&mut lane.running, true)
-        };
-        if !was_running {
-            self.runtime.spawn(Arc::clone(self).drain(Running(Some(Arc::clone(self)))));
+    fn enqueue(self: &Arc<Self>, push: impl FnOnce(&mut Lane) -> Way) {
+        let mut lane = self.lane.lock();
+        let way = push(&mut lane);
+        if replace(&mut lane.running[way as usize], true) {
+            return;
+        }
+        drop(lane);
+        let (keeper, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));
+        match way {
+            Way::In => self.runtime.spawn(keeper.serve_arrivals(running)),
+            Way::Out => self.runtime.spawn(keeper.serve_departures(running)),
         }
     }
 
-    async fn drain(self: Arc<Self>, mut running: Running) {
+    async fn serve_arrivals(self: Arc<Self>, mut running: Running) {
         loop {
-            let (mut departures, arrivals) = {
+            let mut arrivals = {
                 let mut lane = self.lane.lock();
-                if lane.departures.is_empty() && lane.arrivals.is_empty() {
-                    (lane.running, running.0) = (false, None);
-                    return;
+                if lane.arrivals.is_empty() {
+                    return running.stop(&mut lane);
                 }
-                (std::mem::take(&mut lane.departures), std::mem::take(&mut lane.arrivals))
+                take(&mut lane.arrivals)
             };
-            // A bid waits for the release of its own lease, so that a guard that was dropped doesn't stand in its way.
-            departures.sort_by(|a, b| a.request.id.cmp(&b.request.id));
-            let is_departing =
-                |id: &LeaseId| departures.binary_search_by(|departure| departure.request.id.cmp(id)).is_ok();
-            let (behind, beside) = arrivals.into_iter().partition(|arrival| is_departing(&arrival.bid.request.id));
-            join(self.send_departures(departures), self.send_arrivals(beside)).await;
-            self.send_arrivals(behind).await;
+            arrivals.retain(|arrival| !arrival.reply.is_closed());
+            while !arrivals.is_empty() {
+                let batch = next_batch(&mut arrivals, Arrival::row);
+                // Others after the same rows can only lose, unless an earlier try of theirs has already won.
+                let is_rival = |other: &mut Arrival| !other.bid.exposed && position(&batch, other).is_some();
+                let rivals = arrivals.extract_if(.., is_rival).collect();
+                self.briefly(Arc::clone(&self).send_bids(batch, rivals)).await;
+            }
         }
     }
 
-    async fn send_departures(self: &Arc<Self>, mut departures: Vec<Departure>) {
-        while !departures.is_empty() {
-            let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
-            self.briefly(Arc::clone(self).send_releases(batch)).await;
-        }
-    }
-
-    async fn send_arrivals(self: &Arc<Self>, mut arrivals: Vec<Arrival>) {
-        arrivals.retain(|arrival| !arrival.reply.is_closed());
-        while !arrivals.is_empty() {
-            let batch = next_batch(&mut arrivals, Arrival::row);
-            // Others after the same rows can only lose, unless an earlier try of theirs has already won.
-            let is_rival = |other: &mut Arrival| !other.bid.exposed && position(&batch, other).is_some();
-            let rivals = arrivals.extract_if(.., is_rival).collect();
-            self.briefly(Arc::clone(self).send_bids(batch, rivals)).await;
+    async fn serve_departures(self: Arc<Self>, mut running: Running) {
+        while running.0.is_some() {
+            let (mut departures, cleared) = {
+                let lane = &mut *self.lane.lock();
+                if lane.departures.is_empty() {
+                    running.stop(lane);
+                }
+                (take(&mut lane.departures), replace(&mut lane.sending, take(&mut lane.queued)).arrivals)
+            };
+            if !cleared.is_empty() {
+                self.enqueue(|lane| {
+                    lane.arrivals.extend(cleared);
+                    Way::In
+                });
+            }
+            while !departures.is_empty() {
+                let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
+                self.briefly(Arc::clone(&self).send_releases(batch)).await;
+            }
         }
     }
 
@@ -170,7 +222,7 @@ impl Keeper {
         let keeper = Arc::clone(self);
         self.runtime.spawn(async move {
             keeper.runtime.sleep(pause).await;
-            keeper.enqueue(|lane| lane.departures.push(departure));
+            keeper.enqueue(|lane| lane.depart(departure));
         });
     }
 }

@@ -9,36 +9,38 @@ use std::sync::{Arc, LazyLock};
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LeaseId(Arc<Parts>);
 
+/// One string, since ids are made and compared on every call. NUL between the parts keeps their order.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Parts {
-    namespace: Arc<str>,
-    name: Box<str>,
-    key: Box<str>,
+    text: Box<str>,
+    name_at: usize,
+    key_at: usize,
 }
 
 impl LeaseId {
     /// Puts an identity together, as a store does when it reads one back.
-    pub fn new(namespace: impl Into<Arc<str>>, name: &str, key: &str) -> Self {
-        Self(Arc::new(Parts { namespace: namespace.into(), name: name.into(), key: key.into() }))
+    pub fn new(namespace: &str, name: &str, key: &str) -> Self {
+        let (text, name_at) = ([namespace, name, key].join("\0").into(), namespace.len() + 1);
+        Self(Arc::new(Parts { text, name_at, key_at: name_at + name.len() + 1 }))
     }
 
     /// The namespace of the factory.
     pub fn namespace(&self) -> &str {
-        &self.0.namespace
+        &self.0.text[..self.0.name_at - 1]
     }
 
     /// The name of the election.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.text[self.0.name_at..self.0.key_at - 1]
     }
 
     /// The key, which is empty if there is none.
     pub fn key(&self) -> &str {
-        &self.0.key
+        &self.0.text[self.0.key_at..]
     }
 
     pub(crate) fn with_key(&self, key: &str) -> Self {
-        Self::new(Arc::clone(&self.0.namespace), self.name(), key)
+        Self::new(self.namespace(), self.name(), key)
     }
 }
 

@@ -212,7 +212,7 @@ impl Attempt {
     }
 
     fn id(&self) -> LeaseId {
-        LeaseId::new(Arc::clone(&self.node.client.factory.0.namespace), &self.job.name, &self.offer.key)
+        LeaseId::new(&self.node.client.factory.0.namespace, &self.job.name, &self.offer.key)
     }
 
     /// About the store's time.

@@ -107,7 +107,7 @@ impl Builder {
         Self { shards: Some(shards), ..self }
     }
 
-    /// How long a silent node counts as live and keeps its shards, which is how late ticks can be when it dies. The
+    /// How long a silent node counts as live and keeps its shards, which is about how late ticks are when it dies. The
     /// default is 10 s.
     pub fn shard_lease(self, shard_lease: Duration) -> Self {
         Self { tuning: Tuning { shard_lease, ..self.tuning }, ..self }

@@ -173,7 +173,7 @@ impl Client {
     }
 
     pub(super) fn topic(&self, name: &str) -> LeaseId {
-        LeaseId::new(Arc::clone(&self.factory.0.namespace), name, "")
+        LeaseId::new(&self.factory.0.namespace, name, "")
     }
 
     /// Wakes the loops in this process that wait on `topic`.
@@ -192,7 +192,8 @@ impl fmt::Debug for Client {
     }
 }
 
-/// A [`Client`] whose changes are part of your transaction. Nodes notice them within a second of the commit.
+/// A [`Client`] whose changes are part of your transaction. Nodes notice a task within a second of the
+/// commit, and a schedule within 2.5 s.
 ///
 /// # Errors
 ///

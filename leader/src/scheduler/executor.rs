@@ -60,7 +60,7 @@ impl Node {
             let woken = waiter.released();
             let pause = self.claim(&slots, &settler, &mut is_contended).await.unwrap_or_else(|error| {
                 tracing::warn!(target: "leader", ?error, "could not claim executions");
-                self.poll_interval() / 4
+                self.outbox_interval() / 4
             });
             if pause.is_zero() {
                 tokio::task::yield_now().await;
@@ -70,6 +70,12 @@ impl Node {
         }
     }
 
+    /// Ticks are known ahead, but a task may be enqueued at any time, so the outbox is polled more often than the jobs.
+    fn outbox_interval(&self) -> Duration {
+        let poll = self.poll_interval();
+        if self.keeper().runtime.is_dedicated() { poll.min(Duration::from_secs(1)) } else { poll }
+    }
+
     /// Claims and starts one batch, and tells how long it is until there may be more.
     async fn claim(
         self: &Arc<Self>,
@@ -77,7 +83,7 @@ impl Node {
         settler: &Settler,
         is_contended: &mut bool,
     ) -> Result<Duration, Error> {
-        let (runtime, store, poll) = (&self.keeper().runtime, &self.client.store, self.poll_interval());
+        let (runtime, store, poll) = (&self.keeper().runtime, &self.client.store, self.outbox_interval());
         let free = slots.available_permits().min(BATCH);
         let mut names: Vec<_> = self.handlers.keys().map(|name| &**name).collect();
         if let Some(leftovers) = &*self.leftovers.lock() {

@@ -29,11 +29,11 @@ const STALL: Duration = Duration::from_millis(100);
 impl Node {
     pub(super) async fn fire(self: Arc<Self>, mut shards: Shards, executes: bool) {
         let (keeper, poll) = (self.keeper(), self.poll_interval());
-        let waiter = keeper.waiter(&self.client.topic(JOBS));
+        let (waiter, mut unreadable) = (keeper.waiter(&self.client.topic(JOBS)), 0);
         loop {
             waiter.subscribe();
             let changed = waiter.released();
-            let pause = match self.fire_due(&shards.owned(), executes).await {
+            let pause = match self.fire_due(&shards.owned(), executes, &mut unreadable).await {
                 Ok(pause) => {
                     // Without this the shards go to others, whether the loop is stuck or keeps failing.
                     shards.pulse();
@@ -53,24 +53,33 @@ impl Node {
     }
 
     /// Fires one batch, and tells how long it is until there may be more.
-    async fn fire_due(&self, shards: &[Lease], executes: bool) -> Result<Duration, Error> {
+    ///
+    /// Jobs whose schedules are `unreadable` here, as with a time zone that this host lacks, stay due. So the next batch
+    /// is larger by their number, or they could crowd out all others.
+    async fn fire_due(&self, shards: &[Lease], executes: bool, unreadable: &mut u32) -> Result<Duration, Error> {
         let (runtime, poll) = (&self.keeper().runtime, self.poll_interval());
         let shards: BTreeMap<_, _> = shards.iter().map(|lease| (lease.slot(), lease)).collect();
         if shards.is_empty() {
             return Ok(poll);
         }
         let (owned, count) = (shards.keys().copied().collect::<Vec<_>>(), self.share.lock().out_of);
-        let Outlook { due, upcoming, now } = self.client.store.due(&owned, count, BATCH, poll).await?;
-        let (read_at, found) = (runtime.now(), due.len());
+        let limit = BATCH + *unreadable;
+        let Outlook { due, upcoming, now } = self.client.store.due(&owned, count, limit, poll).await?;
+        let (read_at, is_full) = (runtime.now(), due.len() == limit as usize);
         let grace = self.tuning.misfire_grace.unwrap_or(self.tuning.shard_lease * 3);
 
         let (mut schedules, mut firings, mut rows) = (HashMap::new(), Vec::new(), 0);
-        for job in due {
+        let mut found = 0;
+        *unreadable = 0;
+        for job in &due {
             let schedule = schedules.entry(job.schedule.clone()).or_insert_with(|| {
                 let warn = |error: &Error| tracing::warn!(target: "leader", job = job.name, ?error, "can't read a job's schedule");
                 job.schedule.parse::<Schedule>().inspect_err(warn).ok()
             });
-            let Some((schedule, shard)) = schedule.as_ref().zip(shards.get(&(job.hash % count))) else {
+            if schedule.is_some() { found += 1 } else { *unreadable += 1 }
+        }
+        for job in due {
+            let Some((schedule, shard)) = schedules[&job.schedule].as_ref().zip(shards.get(&(job.hash % count))) else {
                 continue;
             };
             let plan = Cursor { schedule, next_at: job.next_at, starts_at: job.starts_at }.plan(
@@ -87,7 +96,7 @@ impl Node {
         }
         let wait_for = |next| until(now, next).saturating_sub(runtime.now().since(read_at)).min(poll);
         if firings.is_empty() {
-            return Ok(upcoming.map_or(poll, wait_for));
+            return Ok(if is_full { Duration::ZERO } else { upcoming.map_or(poll, wait_for) });
         }
 
         let for_others = !executes || firings.iter().any(|firing| !self.handlers.contains_key(&*firing.job.name));
@@ -102,7 +111,7 @@ impl Node {
         let next = fired.iter().filter_map(|firing| firing.plan.next_at).chain(upcoming).min().map_or(poll, wait_for);
         Ok(match fired.len() {
             0 => next.min(STALL),
-            moved if moved < found || found == BATCH as usize => Duration::ZERO,
+            moved if moved < found || is_full => Duration::ZERO,
             _ => next,
         })
     }

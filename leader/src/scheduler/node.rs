@@ -99,7 +99,8 @@ impl Node {
     ) -> Result<Scheduler, Error> {
         let (factory, work) = (&self.client.factory, self.keeper().work.ticket());
         let executes = !self.handlers.is_empty();
-        self.client.retrying(|| self.take_orders()).await?;
+        // A node that is drained must learn so before it offers its handlers.
+        self.client.retrying(|| self.check_in(&[])).await?;
         if executes {
             self.client.retrying(|| self.heartbeat()).await?;
         }
@@ -120,11 +121,8 @@ impl Node {
             self.spawn_until_stopped(runtime, Arc::clone(&self).fire(shards.clone(), executes));
             self.spawn_until_stopped(runtime, Arc::clone(&self).prune(shards.clone()));
         }
-        if self.keeper().runtime.is_dedicated() {
-            self.spawn_until_stopped(runtime, Arc::clone(&self).follow_orders());
-        }
+        self.spawn_until_stopped(runtime, Arc::clone(&self).beat());
         if executes {
-            self.spawn_until_stopped(runtime, Arc::clone(&self).beat());
             runtime.spawn(Arc::clone(&self).execute(self.work.ticket()));
         }
         if let Some(interval) = self.keeper().bus.sample_interval {

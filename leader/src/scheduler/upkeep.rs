@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::JOBS;
 use super::node::Node;
-use super::store::Orders;
+use super::store::{Beat, Orders};
 use crate::cluster::{Shards, Share};
 use crate::error::Error;
 use crate::event::Event;
@@ -18,26 +18,18 @@ impl Node {
         let successes = self.successes.lock().clone();
         let beats: Vec<_> =
             self.handlers.keys().map(|identity| (&**identity, successes.get(identity).copied())).collect();
-        let ttl = if self.share.lock().abstains { Duration::ZERO } else { self.tuning.shard_lease };
-        self.client.store.heartbeat(&beats, ttl).await
+        self.check_in(&beats).await
     }
 
-    /// Adopts the number of shards, and any drain.
-    pub(super) async fn take_orders(&self) -> Result<(), Error> {
-        if let Some(Orders { shards, drained }) = self.client.store.orders(self.client.factory.node_id()).await? {
+    /// Sends `beats`, and adopts the number of shards and any drain.
+    pub(super) async fn check_in(&self, beats: &[Beat<'_>]) -> Result<(), Error> {
+        let ttl = if self.share.lock().abstains { Duration::ZERO } else { self.tuning.shard_lease };
+        let orders = self.client.store.heartbeat(self.client.factory.node_id(), beats, ttl).await?;
+        if let Some(Orders { shards, drained }) = orders {
             *self.share.lock() = Share { out_of: shards, abstains: drained.is_some() };
             *self.leftovers.lock() = drained;
         }
         Ok(())
-    }
-
-    pub(super) async fn follow_orders(self: Arc<Self>) {
-        loop {
-            self.keeper().runtime.sleep(self.tuning.shard_lease / 4).await;
-            if let Err(error) = self.take_orders().await {
-                tracing::warn!(target: "leader", ?error, "could not read whether this node is drained");
-            }
-        }
     }
 
     pub(super) async fn beat(self: Arc<Self>) {

@@ -7,6 +7,7 @@ use leader::scheduler::ExecutionState::Done;
 use leader::scheduler::{Overlap, Schedule, Scheduler, Task};
 use leader::testing::Cluster;
 use tokio::time::sleep;
+use xtask::Backend;
 use xtask::kit::{Database, eventually};
 
 use crate::crashes::{CLAIM, FIRE, SETTLE};
@@ -15,7 +16,7 @@ use crate::support::{
     records, start, until,
 };
 
-xtask::on_every_database!(an_old_owner_cannot_advance_a_job);
+xtask::on_every_database!(an_old_owner_cannot_advance_a_job, jobs_with_unreadable_schedules_hold_up_no_others);
 xtask::on_every_server!(
     nothing_fires_while_the_database_is_unreachable,
     a_lost_request_or_reply_neither_loses_nor_doubles_a_tick,
@@ -42,6 +43,22 @@ async fn an_old_owner_cannot_advance_a_job(db: Database) {
     assert!((0..3).all(|shard| node.shards().contains(&shard)) && (1..12).contains(&ours));
     assert!(jobs().await.iter().all(|job| job.next_at.is_none() == (job.shard == 0)));
     assert_eq!(records(node.client(), "tick").await.len(), ours);
+}
+
+async fn jobs_with_unreadable_schedules_hold_up_no_others(db: Database) {
+    let (factory, runs) = (connect(&db.url()).await, Runs::default());
+    let client = declare(&factory, [runs.job("tick")]).await;
+    let rows: Vec<_> = (0..1_200)
+        .map(|n| format!("('default', 'tick', '{n}', {n}, {n}, 1, 'cron Mars/Gale @daily', 0, 1, 0, 0)"))
+        .collect();
+    let key = if db.backend() == Backend::Postgres { "key" } else { "`key`" };
+    let columns =
+        format!("namespace, name, {key}, hash, serial, revision, schedule, starts_at, next_at, delay, declared");
+    db.execute(&format!("INSERT INTO leader_jobs ({columns}) VALUES {}", rows.join(","))).await;
+
+    client.schedule(Task::new("tick").key("readable"), &Schedule::at(Timestamp::now())).await.unwrap();
+    let _node = Scheduler::builder(&factory).jobs([runs.job("tick")]).start().await.unwrap();
+    until(&client, "tick", 1, Done).await;
 }
 
 #[tokio::test(start_paused = true)]

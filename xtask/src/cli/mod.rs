@@ -45,7 +45,7 @@ pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> anyhow::Resu
                 return Ok(ExitCode::SUCCESS);
             }
             name @ ("test" | "servers" | "chaos" | "soak" | "bench") if command.is_none() => {
-                command = Some(name.to_owned())
+                command = Some(name.to_owned());
             }
             other => bail!("unexpected argument `{other}`\n\n{USAGE}"),
         }

@@ -8,7 +8,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::{Change, Claim, Due, Enrolment, Firing, Found, JobRow, JobStore, NewExecution, Offer, Outlook, Settlement};
+use super::{
+    Beat, Change, Claim, Due, Enrolment, Firing, Found, JobRow, JobStore, NewExecution, Offer, Orders, Outlook,
+    Settlement,
+};
 use crate::error::Error;
 use crate::event::{HandlerSample, Sample, SkipReason};
 use crate::lease::{HolderId, LeaseId};
@@ -128,7 +131,7 @@ impl MemoryJobs {
     }
 
     fn id(&self, name: &str, key: &str) -> LeaseId {
-        LeaseId::new(Arc::clone(&self.namespace), name, key)
+        LeaseId::new(&self.namespace, name, key)
     }
 }
 
@@ -169,7 +172,7 @@ impl JobStore for MemoryJobs {
         Ok(())
     }
 
-    async fn heartbeat(&self, handlers: &[(&str, Option<Timestamp>)], ttl: Duration) -> Result<(), Error> {
+    async fn heartbeat(&self, _: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Option<Orders>, Error> {
         let (mut tables, now) = self.begin()?;
         for (name, success) in handlers {
             if let Some(handler) = tables.handlers.get_mut(*name) {
@@ -177,7 +180,7 @@ impl JobStore for MemoryJobs {
                 handler.last_success_at = handler.last_success_at.max(*success);
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     async fn find(&self, name: &str, key: &str) -> Result<Option<Found>, Error> {

@@ -35,13 +35,9 @@ pub(super) trait JobStore: Send + Sync {
     /// Records handlers' names and policies, and takes the schedule from declared jobs that no longer have one.
     async fn declare(&self, handlers: &[Arc<Definition>]) -> Result<(), Error>;
 
-    /// Marks handlers live for `ttl`, each with its latest success.
-    async fn heartbeat(&self, handlers: &[(&str, Option<Timestamp>)], ttl: Duration) -> Result<(), Error>;
-
-    /// What operators have decided for a node, or `None` where they can decide nothing.
-    async fn orders(&self, _node_id: &str) -> Result<Option<Orders>, Error> {
-        Ok(None)
-    }
+    /// Marks handlers live for `ttl`, each with its latest success. Gives what operators have decided for the node, or
+    /// `None` where they can decide nothing.
+    async fn heartbeat(&self, node_id: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Option<Orders>, Error>;
 
     /// Looks up a handler by any name that it has had.
     async fn find(&self, name: &str, key: &str) -> Result<Option<Found>, Error>;
@@ -107,6 +103,9 @@ pub(super) struct Enrolment {
     pub(super) identities: BTreeMap<String, String>,
     pub(super) now: Timestamp,
 }
+
+/// A handler, and its latest success.
+pub(super) type Beat<'a> = (&'a str, Option<Timestamp>);
 
 pub(super) struct Orders {
     pub(super) shards: u32,

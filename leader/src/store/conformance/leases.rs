@@ -174,7 +174,7 @@ pub async fn names_and_keys_are_exact(bench: Bench) {
         ["b", "b ", " b", "B", ":b", "\0", "\u{1}", "\u{1}0", "b\0c", "\n", "%", "\\x27", "NULL", "1", "01", &nuls];
     let mut ids: BTreeSet<_> = names.iter().map(|name| bench.id(name, "")).collect();
     ids.extend(keys.iter().map(|key| bench.id("a", key)));
-    ids.insert(LeaseId::new(bench.namespace.to_uppercase(), "job", ""));
+    ids.insert(LeaseId::new(&bench.namespace.to_uppercase(), "job", ""));
     for id in ids {
         let holder = Acquire { id, ..bench.request(LONG) };
         let token = bench.win(&holder).await;

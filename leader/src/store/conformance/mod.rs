@@ -85,7 +85,7 @@ pub struct Bench {
 
 impl Bench {
     fn id(&self, name: &str, key: &str) -> LeaseId {
-        LeaseId::new(Arc::clone(&self.namespace), name, key)
+        LeaseId::new(&self.namespace, name, key)
     }
 
     /// A new holder's request for the name `job`. All have one node id, which must give no rights.

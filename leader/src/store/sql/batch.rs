@@ -66,7 +66,7 @@ impl Batch<'_> {
         let syntax = self.syntax;
         match syntax.dialect {
             Dialect::Postgres => {
-                self.arrays.iter_mut().zip(values).for_each(|(array, value)| array.push(value.value()))
+                self.arrays.iter_mut().zip(values).for_each(|(array, value)| array.push(value.value()));
             }
             Dialect::MySql if self.len == 0 => self.rows.push(self.named("{value} AS {column}", values)),
             Dialect::MySql | Dialect::Sqlite => self.rows.push(syntax.list(values)),

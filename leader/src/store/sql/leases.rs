@@ -246,7 +246,7 @@ impl LeaseStore for Database {
         let payloads = self.pool.connector.listen(&sql!(self.syntax, "{prefix}released").into_string()).await?;
         Ok(Box::pin(payloads.filter_map(async |payload| {
             let [namespace, name, key] = serde_json::from_str::<[String; 3]>(&payload).ok()?;
-            Some(LeaseId::new(namespace, &name, &super::literal::decode(key)))
+            Some(LeaseId::new(&namespace, &name, &super::literal::decode(key)))
         })))
     }
 

@@ -115,7 +115,7 @@ literals! {
     Duration: |duration| integer(duration.as_micros()),
     HolderId: |holder| integer(holder.get()),
     Timestamp: |time| integer(time.as_microsecond()),
-    Option<Timestamp>: |time| Value::Integer(time.map(|time| time.as_microsecond())),
+    Option<Timestamp>: |time| Value::Integer(time.map(Timestamp::as_microsecond)),
     str: |text| Value::Text(Some(text)),
     String: |text| Value::Text(Some(text)),
     Arc<str>: |text| Value::Text(Some(text)),

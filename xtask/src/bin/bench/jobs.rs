@@ -6,32 +6,36 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use leader::event::{AttemptOutcome, Event, Listener};
-use leader::scheduler::{Execution, Schedule, Scheduler, State, Task};
+use leader::scheduler::{Schedule, Scheduler, Task};
 use leader::{ElectorFactory, Timestamp, jobs, leader};
 use parking_lot::Mutex;
 use xtask::kit::Database;
+
+use crate::report::millis;
 
 /// What a node that expects thousands of jobs at once would set.
 const CONCURRENCY: u32 = 2_000;
 
 #[derive(Default)]
 struct Tally {
-    /// How many milliseconds after its tick each handler began.
+    /// How many milliseconds after it was due each handler began.
     lateness: Mutex<Vec<f64>>,
     recorded: AtomicU32,
 }
 
 #[leader("nothing", job)]
-async fn nothing(State(tally): State<Arc<Tally>>, execution: Execution) {
-    tally.lateness.lock().push(Timestamp::now().duration_since(execution.scheduled_at()).as_secs_f64() * 1e3);
-}
+async fn nothing() {}
 
 struct Counter(Arc<Tally>);
 
 impl Listener for Counter {
     fn on_event(&self, event: &Event) {
-        if let Event::AttemptEnded { outcome: AttemptOutcome::Done, .. } = event {
-            self.0.recorded.fetch_add(1, Ordering::Relaxed);
+        match event {
+            Event::AttemptStarted { lateness, .. } => self.0.lateness.lock().push(millis(*lateness)),
+            Event::AttemptEnded { outcome: AttemptOutcome::Done, .. } => {
+                self.0.recorded.fetch_add(1, Ordering::Relaxed);
+            }
+            _ => {}
         }
     }
 
@@ -51,7 +55,7 @@ impl Node {
     pub(crate) async fn start(database: Database, url: &str) -> anyhow::Result<Self> {
         let tally = Arc::<Tally>::default();
         let factory = ElectorFactory::builder().listener(Counter(Arc::clone(&tally))).connect(url).await?;
-        let scheduler = Scheduler::builder(&factory).state(Arc::clone(&tally)).jobs(jobs![nothing]);
+        let scheduler = Scheduler::builder(&factory).jobs(jobs![nothing]);
         Ok(Self { database, scheduler: scheduler.concurrency(CONCURRENCY).start().await?, factory, tally })
     }
 
@@ -71,6 +75,11 @@ impl Node {
         client.remove("nothing", "model").await?;
         ensure!(Timestamp::now().as_microsecond() < first, "the jobs fell due before they were all in");
         Ok(())
+    }
+
+    /// Spreads the jobs' starts over `span` after each tick, as `Task::jitter` does.
+    pub(crate) async fn jitter(&self, span: Duration) {
+        self.database.execute(&format!("UPDATE leader_jobs SET delay = random() * {}", span.as_micros())).await;
     }
 
     /// Adds executions that were done an hour ago.

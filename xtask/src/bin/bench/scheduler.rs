@@ -68,17 +68,20 @@ pub(crate) async fn drain(sites: &Sites, peer_program: Option<&Path>) -> anyhow:
 
 pub(crate) async fn lateness(sites: &Sites) -> anyhow::Result<()> {
     const JOBS: u32 = 1_000;
-    let node = start(sites).await?;
-    node.add_jobs(JOBS, SECOND, Timestamp::from_second(Timestamp::now().as_second() + 2)?).await?;
-    // The first tick makes the leases' rows, and opens connections.
-    node.recorded(JOBS).await?;
-    node.take_lateness();
-    node.recorded(JOBS * 16).await?;
-    let lateness = node.take_lateness();
-    node.stop().await;
-    let (typical, p99) = (median(lateness.clone()), percentile(lateness, 99));
-    let measured = format!("p99 {p99:.0} ms, median {typical:.0} ms");
-    report::row("Tick lateness, 1,000 jobs due together every second", &measured, "p99 under 50 ms", p99 < 50.0);
+    for (how, jitter) in [("all at one instant", Duration::ZERO), ("with 0.9 s of jitter", SECOND * 9 / 10)] {
+        let node = start(sites).await?;
+        node.add_jobs(JOBS, SECOND, Timestamp::from_second(Timestamp::now().as_second() + 2)?).await?;
+        node.jitter(jitter).await;
+        // The first tick makes the leases' rows, and opens connections.
+        node.recorded(JOBS).await?;
+        node.take_lateness();
+        node.recorded(JOBS * 16).await?;
+        let lateness = node.take_lateness();
+        node.stop().await;
+        let (typical, p99) = (median(lateness.clone()), percentile(lateness, 99));
+        let measured = format!("p99 {p99:.0} ms, median {typical:.0} ms");
+        report::row(&format!("Lateness of 1,000 jobs every second, {how}"), &measured, "p99 under 50 ms", p99 < 50.0);
+    }
     Ok(())
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{EXECUTIONS, HANDLERS, JOBS, SqlJobs, only};
 use crate::error::Error;
 use crate::lease::HolderId;
 use crate::scheduler::job::{Definition, Policy};
-use crate::scheduler::store::{Change, Enrolment, Found, JobRow, NewExecution, Orders};
+use crate::scheduler::store::{Beat, Change, Enrolment, Found, JobRow, NewExecution, Orders};
 use crate::store::sql::{Output, Sql, Table, Transaction, sql};
 
 const SHARD_COUNTS: Table = Table { name: "{shard_counts}", primary_key: &["namespace"] };
@@ -68,19 +69,32 @@ impl SqlJobs {
         self.write(statements).await.map(drop)
     }
 
-    /// In one statement, so that a node that learns of its undraining also learns the number of shards by then.
-    pub(super) async fn read_orders(&self, node: &str) -> Result<Orders, Error> {
+    pub(super) async fn check_in(&self, node: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Orders, Error> {
+        let mut batch = self.syntax.batch(HANDLERS, &["namespace", "name", "success", "ttl"]);
+        for (name, success) in handlers {
+            batch.push(&[&self.namespace, name, success, &ttl]);
+        }
+        let set = [
+            ("live_until", "{greatest}(l.live_until, {now} + r.ttl)"),
+            (
+                "last_success_at",
+                "CASE WHEN r.success > coalesce(l.last_success_at, 0) THEN r.success ELSE l.last_success_at END",
+            ),
+        ];
+        let beat = (!batch.is_empty()).then(|| batch.update("TRUE", &set));
+        // In one statement, so that a node that learns of its undraining also learns the number of shards by then.
         let query = sql!(
             self.syntax,
             "SELECT c.shards, d.node, h.name FROM {shard_counts} c \
              LEFT JOIN {drains} d ON d.namespace = c.namespace AND d.node = {node} \
-             LEFT JOIN {handlers} h ON h.namespace = d.namespace AND h.live_until <= {instant} \
+             LEFT JOIN {handlers} h ON h.namespace = d.namespace AND h.live_until <= {now} \
              WHERE c.namespace = {namespace}",
             namespace = self.namespace,
             node,
         );
-        let ([rows], mut orders) = (self.read([query]).await?, Orders { shards: 1, drained: None });
-        for mut row in rows {
+        let mut outputs = self.run(beat.is_some(), beat.into_iter().chain([query]).collect()).await?;
+        let mut orders = Orders { shards: 1, drained: None };
+        for mut row in outputs.pop().unwrap_or_default().rows {
             orders.shards = row.take::<u32>()?.max(1);
             if row.take::<Option<String>>()?.is_some() {
                 orders.drained.get_or_insert_default().extend(row.take::<Option<String>>()?);

@@ -13,10 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use jiff::Timestamp;
 
 use self::tables::EXECUTIONS;
-use super::{Change, Claim, Due, Enrolment, Firing, Found, JobStore, Offer, Orders, Outlook, Settlement};
+use super::{Beat, Change, Claim, Due, Enrolment, Firing, Found, JobStore, Offer, Orders, Outlook, Settlement};
 use crate::error::Error;
 use crate::event::Sample;
 use crate::runtime::Runtime;
@@ -123,23 +122,8 @@ impl JobStore for SqlJobs {
         self.write_handlers(handlers).await
     }
 
-    async fn heartbeat(&self, handlers: &[(&str, Option<Timestamp>)], ttl: Duration) -> Result<(), Error> {
-        let mut batch = self.syntax.batch(HANDLERS, &["namespace", "name", "success", "ttl"]);
-        for (name, success) in handlers {
-            batch.push(&[&self.namespace, name, success, &ttl]);
-        }
-        let set = [
-            ("live_until", "{greatest}(l.live_until, {now} + r.ttl)"),
-            (
-                "last_success_at",
-                "CASE WHEN r.success > coalesce(l.last_success_at, 0) THEN r.success ELSE l.last_success_at END",
-            ),
-        ];
-        self.write(vec![batch.update("TRUE", &set)]).await.map(drop)
-    }
-
-    async fn orders(&self, node_id: &str) -> Result<Option<Orders>, Error> {
-        self.read_orders(node_id).await.map(Some)
+    async fn heartbeat(&self, node_id: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Option<Orders>, Error> {
+        self.check_in(node_id, handlers, ttl).await.map(Some)
     }
 
     async fn find(&self, name: &str, key: &str) -> Result<Option<Found>, Error> {

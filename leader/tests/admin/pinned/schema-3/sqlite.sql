@@ -181,79 +181,79 @@ INSERT INTO leader_versions (version, compatible_from, applied_at, nonce)
 VALUES (3, 1, (CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000), random());
 
 -- The rows.
--- The token of the session: 3f535882694b341d1d37ca50f7ff2f221f44f22b21bc69881dd33c4301766579
+-- The token of the session: 4829a56b9b5a8e140ebfced7c8f6ba3c9a880e6397ba06eb6181122d90b67703
 DELETE FROM leader_versions;
 
 INSERT INTO leader_audit ("namespace", "made_at", "serial", "actor", "action", "target", "state_before", "state_after") VALUES
-('default', 1798214041671000, 536184436661229089, 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
-('default', 1798214042392000, 536184436661229117, 'tester', 'cancel', '0019c93860f840000770e8e781491636 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
-('default', 1798214044015000, 536184436661229126, 'tester', 'drain', '"old"', '{"drained":false}', '{"drained":true}');
+('default', 1798216144621000, 1130208378532224122, 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
+('default', 1798216145001000, 1130208378532224188, 'tester', 'cancel', '0019c93860f840000faf4e883c955cb5 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
+('default', 1798216146015000, 1130208378532224231, 'tester', 'drain', '"old"', '{"drained":false}', '{"drained":true}');
 
 INSERT INTO leader_candidates ("namespace", "name", "key", "node", "metadata", "registered_at", "expires_at", "successes", "failures", "last_run_at", "last_success_at") VALUES
-('default', 'leader.shards', '', '0770e8e781491626', '{"node":"old","roles":"scheduler executor"}', 1798214042324000, 1798214048367000, 0, 0, NULL, NULL),
-('default', 'report', '', 'old', '{"region":"eu"}', 1798214041464000, 1798214071511000, 1, 1, 1798214041511000, 1798214041493000);
+('default', 'leader.shards', '', '0faf4e883c955c9f', '{"node":"old","roles":"scheduler executor"}', 1798216144959000, 1798216150984000, 0, 0, NULL, NULL),
+('default', 'report', '', 'old', '{"region":"eu"}', 1798216144456000, 1798216174474000, 1, 1, 1798216144474000, 1798216144464000);
 
 INSERT INTO leader_drains ("namespace", "node") VALUES
 ('default', 'old');
 
 INSERT INTO leader_executions ("namespace", "scheduled_at", "serial", "name", "key", "state", "payload", "available_at", "claim", "node", "failures", "interruptions", "started_at", "finished_at", "error", "reason", "last_tick", "ticks") VALUES
-('default', 1580702706000000, 536184436661229099, 'summary', '', 'done', '"a \"quoted\"\nline; ünïcode"', NULL, 536184436661229105, 'old', 0, 0, 1798214042371000, 1798214042400000, NULL, NULL, NULL, NULL),
-('default', 1580702706000000, 536184436661229101, 'broken', '', 'dead', '"a \"quoted\"\nline; ünïcode"', NULL, 536184436661229109, 'old', 1, 0, 1798214042383000, 1798214042407000, 'it broke', NULL, NULL, NULL),
-('default', 1580702706000000, 536184436661229103, 'flaky', '', 'retry', '"a \"quoted\"\nline; ünïcode"', 1798217023657000, 536184436661229109, 'old', 1, 0, 1798214042383000, NULL, 'it broke', NULL, NULL, NULL),
-('default', 1798214043000000, 536184436661229092, 'stuck', '', 'claimed', NULL, 1798214053012000, 536184436661229121, 'old', 0, 0, 1798214043012000, NULL, NULL, NULL, NULL, NULL),
-('default', 1798214044000000, 536184436661229092, 'stuck', '', 'skipped', NULL, NULL, 0, NULL, 0, 0, NULL, 1798214044004000, NULL, 'overlap', 1798214044000000, 1),
-('default', 7258118400000000, 536184436661229106, 'summary', 'later', 'pending', '"a \"quoted\"\nline; ünïcode"', 7258118400000000, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL),
-('default', 7258118400000000, 536184436661229110, 'summary', 'never', 'cancelled', '"a \"quoted\"\nline; ünïcode"', NULL, 0, NULL, 0, 0, NULL, 1798214042392000, NULL, NULL, NULL, NULL);
+('default', 1580702706000000, 1130208378532224169, 'summary', '', 'done', '"a \"quoted\"\nline; ünïcode"', NULL, 1130208378532224171, 'old', 0, 0, 1798216144986000, 1798216145000000, NULL, NULL, NULL, NULL),
+('default', 1580702706000000, 1130208378532224172, 'broken', '', 'dead', '"a \"quoted\"\nline; ünïcode"', NULL, 1130208378532224179, 'old', 1, 0, 1798216144994000, 1798216145052000, 'it broke', NULL, NULL, NULL),
+('default', 1580702706000000, 1130208378532224174, 'flaky', '', 'retry', '"a \"quoted\"\nline; ünïcode"', 1798217987239500, 1130208378532224179, 'old', 1, 0, 1798216144994000, NULL, 'it broke', NULL, NULL, NULL),
+('default', 1798216145000000, 1130208378532224154, 'stuck', '', 'claimed', NULL, 1798216155058000, 1130208378532224192, 'old', 0, 0, 1798216145058000, NULL, NULL, NULL, NULL, NULL),
+('default', 1798216146000000, 1130208378532224154, 'stuck', '', 'skipped', NULL, NULL, 0, NULL, 0, 0, NULL, 1798216146004000, NULL, 'overlap', 1798216146000000, 1),
+('default', 7258118400000000, 1130208378532224176, 'summary', 'later', 'pending', '"a \"quoted\"\nline; ünïcode"', 7258118400000000, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL),
+('default', 7258118400000000, 1130208378532224181, 'summary', 'never', 'cancelled', '"a \"quoted\"\nline; ünïcode"', NULL, 0, NULL, 0, 0, NULL, 1798216145003000, NULL, NULL, NULL, NULL);
 
 INSERT INTO leader_handlers ("namespace", "name", "stored_as", "title", "misfire", "overlap", "backlog", "live_until", "last_success_at") VALUES
-('default', 'broken', 'broken', 'broken', 'once', 'skip', 1000, 1798214047331000, NULL),
+('default', 'broken', 'broken', 'broken', 'once', 'skip', 1000, 1798216150967000, NULL),
 ('default', 'digest', 'summary', 'digest', 'once', 'skip', 1000, 0, NULL),
-('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', 1000, 1798214047331000, NULL),
-('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', 1000, 1798214047331000, NULL),
-('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', 1000, 1798214047331000, NULL),
-('default', 'summary', 'summary', 'digest', 'once', 'skip', 1000, 1798214047331000, 1798214042402848);
+('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', 1000, 1798216150967000, NULL),
+('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', 1000, 1798216150967000, NULL),
+('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', 1000, 1798216150967000, NULL),
+('default', 'summary', 'summary', 'digest', 'once', 'skip', 1000, 1798216150967000, 1798216144999881);
 
 INSERT INTO leader_history ("namespace", "started_at", "serial", "name", "key", "slot", "token", "node", "finished_at", "status", "error") VALUES
-('default', 1798214041487000, 536184436661229085, 'report', '', 0, 1798214041487000, 'old', 1798214041487114, 'succeeded', NULL),
-('default', 1798214041509000, 536184436661229086, 'report', '', 0, 1798214041509000, 'old', 1798214041509158, 'failed', 'no paper'),
-('default', 1798214041599000, 536184436661229088, 'import', 'Zoë''s \ 店 🦀', 0, 1798214041599000, 'old', NULL, 'running', NULL),
-('default', 1798214042343000, 536184436661229096, 'leader.shards', '', 1, 1798214042343000, 'old', NULL, 'running', NULL),
-('default', 1798214042343000, 536184436661229097, 'leader.shards', '', 0, 1798214042343000, 'old', NULL, 'running', NULL),
-('default', 1798214042377000, 536184436661229108, 'summary', '', 0, 1798214042377000, 'old', 1798214042386233, 'succeeded', NULL),
-('default', 1798214042388000, 536184436661229112, 'digest', '', 0, 1798214042388000, 'old', 1798214042408064, 'released', NULL),
-('default', 1798214042397000, 536184436661229113, 'broken', '', 0, 1798214042397000, 'old', 1798214042397088, 'failed', 'it broke'),
-('default', 1798214042397000, 536184436661229114, 'flaky', '', 0, 1798214042397000, 'old', 1798214042397018, 'failed', 'it broke'),
-('default', 1798214043013000, 536184436661229122, 'stuck', '', 0, 1798214043013000, 'old', NULL, 'running', NULL);
+('default', 1798216144461000, 1130208378532224117, 'report', '', 0, 1798216144461000, 'old', 1798216144461145, 'succeeded', NULL),
+('default', 1798216144471000, 1130208378532224118, 'report', '', 0, 1798216144471000, 'old', 1798216144471096, 'failed', 'no paper'),
+('default', 1798216144579000, 1130208378532224121, 'import', 'Zoë''s \ 店 🦀', 0, 1798216144579000, 'old', NULL, 'running', NULL),
+('default', 1798216144972000, 1130208378532224162, 'leader.shards', '', 0, 1798216144972000, 'old', NULL, 'running', NULL),
+('default', 1798216144972000, 1130208378532224163, 'leader.shards', '', 1, 1798216144972000, 'old', NULL, 'running', NULL),
+('default', 1798216144990000, 1130208378532224178, 'summary', '', 0, 1798216144990000, 'old', 1798216144996951, 'succeeded', NULL),
+('default', 1798216144996000, 1130208378532224180, 'digest', '', 0, 1798216144996000, 'old', 1798216145044137, 'released', NULL),
+('default', 1798216145014000, 1130208378532224183, 'flaky', '', 0, 1798216145014000, 'old', 1798216145014055, 'failed', 'it broke'),
+('default', 1798216145014000, 1130208378532224184, 'broken', '', 0, 1798216145014000, 'old', 1798216145014129, 'failed', 'it broke'),
+('default', 1798216145065000, 1130208378532224193, 'stuck', '', 0, 1798216145065000, 'old', NULL, 'running', NULL);
 
 INSERT INTO leader_jobs ("namespace", "name", "key", "hash", "serial", "revision", "schedule", "starts_at", "next_at", "payload", "delay", "declared", "paused", "updated_at") VALUES
-('default', 'nightly', '', 1222172463, 536184436661229091, 536184436661229095, 'cron Europe/Berlin 0 2 * * *', 1798214042303000, 1798246800000000, NULL, 0, 1, 1, 1798214042311000),
-('default', 'stuck', '', 1740816458, 536184436661229092, 536184436661229125, 'every 1s', 1798214042303000, 1798214045000000, NULL, 0, 1, 1, 1798214044004000),
-('default', 'summary', 'Zoë''s \ 店 🦀', 758493656, 536184436661229127, 536184436661229127, 'at 2020-02-03T04:05:06Z', 1798214044375000, 1580702706000000, '"a \"quoted\"\nline; ünïcode"', 0, 0, 0, 1798214044376000);
+('default', 'nightly', '', 1222172463, 1130208378532224153, 1130208378532224164, 'cron Europe/Berlin 0 2 * * *', 1798216144941000, 1798246800000000, NULL, 0, 1, 1, 1798216144953000),
+('default', 'stuck', '', 1740816458, 1130208378532224154, 1130208378532224230, 'every 1s', 1798216144941000, 1798216147000000, NULL, 0, 1, 1, 1798216146004000),
+('default', 'summary', 'Zoë''s \ 店 🦀', 758493656, 1130208378532224234, 1130208378532224234, 'at 2020-02-03T04:05:06Z', 1798216146996000, 1580702706000000, '"a \"quoted\"\nline; ünïcode"', 0, 0, 0, 1798216146998000);
 
 INSERT INTO leader_leases ("namespace", "name", "key", "slot", "holder", "token", "node", "address", "acquired_at", "kept_until", "expires_at", "revoked_token") VALUES
-('default', 'broken', '', 0, 0, 1798214042397000, 'old', 'https://old.test', 1798214042397000, 1798214042397000, 1798214042412000, 0),
-('default', 'digest', '', 0, 0, 1798214042388000, 'old', 'https://old.test', 1798214042388000, 1798214042388000, 1798214042412000, 0),
-('default', 'flaky', '', 0, 0, 1798214042397000, 'old', 'https://old.test', 1798214042397000, 1798214042397000, 1798214042412000, 0),
-('default', 'import', 'Zoë''s \ 店 🦀', 0, 536184436661229088, 1798214041599000, 'old', 'https://old.test', 1798214041599000, 1798214041599000, 1798214071599000, 0),
-('default', 'leader.shards', '', 0, 0, 1798214042343000, 'old', 'https://old.test', 1798214042343000, 1798214042343000, 1798214044365000, 0),
-('default', 'leader.shards', '', 1, 0, 1798214042343000, 'old', 'https://old.test', 1798214042343000, 1798214042343000, 1798214044365000, 0),
-('default', 'report', '', 0, 0, 1798214041509000, 'old', 'https://old.test', 1798214041509000, 1798214041509000, 1798214041516000, 0),
-('default', 'stuck', '', 0, 536184436661229122, 1798214043013000, 'old', 'https://old.test', 1798214043013000, 1798214043013000, 1798214073013000, 0),
-('default', 'summary', '', 0, 0, 1798214042377000, 'old', 'https://old.test', 1798214042377000, 1798214042377000, 1798214042409000, 0);
+('default', 'broken', '', 0, 0, 1798216145014000, 'old', 'https://old.test', 1798216145014000, 1798216145014000, 1798216145060000, 0),
+('default', 'digest', '', 0, 0, 1798216144996000, 'old', 'https://old.test', 1798216144996000, 1798216144996000, 1798216145057000, 0),
+('default', 'flaky', '', 0, 0, 1798216145014000, 'old', 'https://old.test', 1798216145014000, 1798216145014000, 1798216145060000, 0),
+('default', 'import', 'Zoë''s \ 店 🦀', 0, 1130208378532224121, 1798216144579000, 'old', 'https://old.test', 1798216144579000, 1798216144579000, 1798216174579000, 0),
+('default', 'leader.shards', '', 0, 0, 1798216144972000, 'old', 'https://old.test', 1798216144972000, 1798216144972000, 1798216146981000, 0),
+('default', 'leader.shards', '', 1, 0, 1798216144972000, 'old', 'https://old.test', 1798216144972000, 1798216144972000, 1798216146981000, 0),
+('default', 'report', '', 0, 0, 1798216144471000, 'old', 'https://old.test', 1798216144471000, 1798216144471000, 1798216144476000, 0),
+('default', 'stuck', '', 0, 1130208378532224193, 1798216145065000, 'old', 'https://old.test', 1798216145065000, 1798216145065000, 1798216175065000, 0),
+('default', 'summary', '', 0, 0, 1798216144990000, 'old', 'https://old.test', 1798216144990000, 1798216144990000, 1798216145028000, 0);
 
 INSERT INTO leader_sessions ("namespace", "token_hash", "name", "password_hash", "expires_at") VALUES
-('default', 'dc45ded4cb72ec5d7f885ff197715dfbfd326756ec8eb7a5b67553b72fe627a1', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$140lJjplx9VhidADM9ISxg$GPmErq86qUxQUlHLJDYQ7whiBQWlp5Q14Lnfv4Z29wY', 1798257242291000);
+('default', 'd7f9a7d7fe2427ccb3012282e8a3dc7ff0c68e80c860b0333f861b185679aa7c', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$z65HG6oOM5Pn3nVNyt/iuQ$BO64hvhBfLpqxJWGzrC0TLS2eACykToL44A+Kc7Xw6A', 1798259344935000);
 
 INSERT INTO leader_shard_counts ("namespace", "shards") VALUES
 ('default', 2);
 
 INSERT INTO leader_sign_ins ("namespace", "name", "attempts", "expires_at") VALUES
-('default', 'stranger', 6, 1798214941712000);
+('default', 'stranger', 6, 1798217044626000);
 
 INSERT INTO leader_users ("namespace", "name", "role", "password_hash", "disabled", "created_at") VALUES
-('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$140lJjplx9VhidADM9ISxg$GPmErq86qUxQUlHLJDYQ7whiBQWlp5Q14Lnfv4Z29wY', 0, 1798214041671000);
+('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$z65HG6oOM5Pn3nVNyt/iuQ$BO64hvhBfLpqxJWGzrC0TLS2eACykToL44A+Kc7Xw6A', 0, 1798216144622000);
 
 INSERT INTO leader_versions ("version", "compatible_from", "applied_at", "nonce") VALUES
-(1, 1, 1798214041419000, 7376825903544409224),
-(2, 1, 1798214041419000, 3107125490895337600),
-(3, 1, 1798214041422000, 4840058551905276783);
+(1, 1, 1798216144437000, 6104724537468602970),
+(2, 1, 1798216144438000, 5033332267325896150),
+(3, 1, 1798216144439000, 2119524022622533989);
