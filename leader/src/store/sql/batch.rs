@@ -1,6 +1,9 @@
 //! Statements that work on many rows at once. This is where the dialects' grammars differ.
 
-use super::literal::{Array, Literal};
+use std::sync::OnceLock;
+
+use super::literal::Literal;
+use super::rows::Rows;
 use super::text::{Dialect, Fragment, Sql, Syntax, sql};
 
 /// One of our tables.
@@ -15,18 +18,15 @@ pub(crate) struct Table {
 pub(crate) struct Batch<'a> {
     syntax: &'a Syntax,
     table: Table,
-    columns: &'static [&'static str],
-    len: usize,
-    /// Each column, on PostgreSQL.
-    arrays: Vec<Array>,
-    /// Each row, elsewhere.
-    rows: Vec<Sql>,
+    rows: Rows<'a>,
+    /// The rows as SQL, which several statements share.
+    written: OnceLock<Sql>,
 }
 
 impl Syntax {
     /// Starts a batch, whose `columns` include the table's primary key. It must not stay empty.
     pub(crate) fn batch(&self, table: Table, columns: &'static [&'static str]) -> Batch<'_> {
-        Batch { syntax: self, table, columns, len: 0, arrays: vec![Array::default(); columns.len()], rows: Vec::new() }
+        Batch { syntax: self, table, rows: Rows::new(self, columns), written: OnceLock::new() }
     }
 
     /// Deletes up to `limit` rows `l` for which `filter` holds.
@@ -63,49 +63,21 @@ impl Syntax {
 
 impl Batch<'_> {
     pub(crate) fn push(&mut self, values: &[&dyn Literal]) {
-        let syntax = self.syntax;
-        match syntax.dialect {
-            Dialect::Postgres => {
-                self.arrays.iter_mut().zip(values).for_each(|(array, value)| array.push(value.value()));
-            }
-            Dialect::MySql if self.len == 0 => self.rows.push(self.named("{value} AS {column}", values)),
-            Dialect::MySql | Dialect::Sqlite => self.rows.push(syntax.list(values)),
-        }
-        self.len += 1;
+        self.written.take();
+        self.rows.push(values);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.len == 0
+        self.rows.len() == 0
     }
 
     /// The columns on PostgreSQL, as arguments for a function.
     pub(super) fn arrays(&self) -> Sql {
-        self.syntax.list(&self.arrays)
+        self.rows.arrays()
     }
 
-    fn named(&self, template: &'static str, values: impl IntoIterator<Item = impl Fragment>) -> Sql {
-        let (syntax, pairs) = (self.syntax, values.into_iter().zip(self.columns));
-        syntax.list(pairs.map(|(value, column)| sql!(syntax, template, value, column = sql!(syntax, column))))
-    }
-
-    fn rows(&self) -> Sql {
-        let (syntax, mut rows) = (self.syntax, self.rows.iter().cloned());
-        let (template, first, separator) = match syntax.dialect {
-            Dialect::Postgres => ("(SELECT {first}) r", self.named("unnest({value}) AS {column}", &self.arrays), ""),
-            Dialect::MySql if self.len == 1 => ("(SELECT {first}) r", rows.next().unwrap_or_default(), ""),
-            // MySQL needs the word ROW, which MariaDB refuses. Only MySQL runs a comment with this version.
-            Dialect::MySql => (
-                "(SELECT {first} UNION ALL VALUES /*!80019 ROW*/({rest})) r",
-                rows.next().unwrap_or_default(),
-                "),/*!80019 ROW*/(",
-            ),
-            Dialect::Sqlite => (
-                "(SELECT {first} FROM (VALUES ({rest})) v) r",
-                self.named("column{value} AS {column}", 1_usize..),
-                "),(",
-            ),
-        };
-        sql!(syntax, template, first, rest = Sql::join(separator, rows))
+    fn rows(&self) -> &Sql {
+        self.written.get_or_init(|| self.rows.table())
     }
 
     /// The `FROM` clause that pairs each row `r` with its row `l`, where that exists.
@@ -222,7 +194,7 @@ impl Batch<'_> {
                 ("old_keys", &each_key("x.key{n}")),
                 ("filter", &sql!(syntax, filter)),
                 ("skip", &sql!(syntax, if skips { "SKIP LOCKED" } else { "" })),
-                ("limit", &self.len),
+                ("limit", &self.rows.len()),
             ],
         )
     }

@@ -1,6 +1,6 @@
 //! Leases on SQL.
 //!
-//! Each batch changes the rows that it may and then reads them all back, so an answer never rests on a count of
+//! Each batch changes the rows that it may and then reads them all back, so a grant never rests on a count of
 //! affected rows. PostgreSQL acquires and releases through functions, which keep their plans even behind a pooler.
 
 use std::time::Duration;
@@ -81,7 +81,7 @@ impl Database {
         if self.syntax.dialect == Dialect::Postgres {
             return vec![sql!(self.syntax, "SELECT * FROM {acquire}({arrays})", arrays = batch.arrays())];
         }
-        let create = batch.insert_missing(&[("node", "r.node")]);
+        let create = |filter| batch.insert_missing_if(&sql!(self.syntax, filter), &[("node", "r.node")]);
         // A row that is live here is this holder's own, from an attempt whose reply was lost.
         let take = |filter| {
             let expires_at = "{greatest}({now} + r.lease, \
@@ -98,12 +98,16 @@ impl Database {
             batch.update_unlocked(filter, &set)
         };
         if self.syntax.dialect == Dialect::Sqlite {
-            return vec![create, take("(l.expires_at <= {now} OR l.holder = r.holder)"), self.read_back(&batch)];
+            return vec![
+                create("TRUE"),
+                take("(l.expires_at <= {now} OR l.holder = r.holder)"),
+                self.read_back(&batch),
+            ];
         }
         // InnoDB locks a row before it tests it, so followers could keep a holder from renewing. Only a plain SELECT
         // finds the held rows without locking them.
-        let held = "SELECT COALESCE(GROUP_CONCAT(r.n), '') INTO @leader_held FROM {joined} \
-                    WHERE l.expires_at > {now} AND l.holder <> r.holder";
+        let held = "SELECT COALESCE(GROUP_CONCAT(IF(l.expires_at > {now} AND l.holder <> r.holder, r.n, NULL)), ''), \
+                    COUNT(*) < {count} INTO @leader_held, @leader_missing FROM {joined}";
         // A repeat may read its own old hold while a takeover is under way, and must not turn the fence back.
         let fence = "INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) \
                      SELECT l.namespace, l.name, l.`key`, l.slot, l.holder, l.token FROM {joined} \
@@ -112,15 +116,16 @@ impl Database {
                      token = GREATEST(l.token, {fences}.token)";
         let joined = batch.joined();
         vec![
-            create,
-            sql!(self.syntax, held, joined),
+            sql!(self.syntax, held, joined, count = requests.len()),
+            create("@leader_missing"),
             take("NOT FIND_IN_SET(r.n, @leader_held) AND (l.expires_at <= {now} OR l.holder = r.holder)"),
             sql!(self.syntax, fence, joined),
             self.read_back(&batch),
         ]
     }
 
-    fn release_statements(&self, requests: &[Release]) -> Vec<Sql> {
+    /// Releases, and gives the rows as they then are. It may leave them out if it has released them all.
+    async fn end_leases(&self, requests: &[Release]) -> Result<Vec<Output>, Error> {
         let syntax = &self.syntax;
         let mut batch = syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "keep", "wake"]);
         for (n, Release { id, slot, holder, keep_min_lease, wake }) in requests.iter().enumerate() {
@@ -129,10 +134,17 @@ impl Database {
         if syntax.dialect == Dialect::Postgres {
             // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
             let lazily = sql!(syntax, "SET LOCAL synchronous_commit = off");
-            return vec![lazily, sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = batch.arrays())];
+            let release = sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = batch.arrays());
+            return self.write(vec![lazily, release]).await;
         }
         let set = [("holder", "0"), ("expires_at", "{greatest}({now}, l.kept_until * r.keep)")];
-        vec![batch.update_unlocked("l.holder = r.holder", &set), self.read_back(&batch)]
+        let outputs = self.write(vec![batch.update_unlocked("l.holder = r.holder", &set)]).await?;
+        // MySQL counts a row that was changed twice.
+        let all = requests.len() as u64 * if syntax.dialect == Dialect::MySql { 2 } else { 1 };
+        if outputs.iter().all(|output| output.affected == all) {
+            return Ok(Vec::new());
+        }
+        self.read(vec![self.read_back(&batch)]).await
     }
 }
 
@@ -187,7 +199,7 @@ impl LeaseStore for Database {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        let outputs = self.write(self.release_statements(requests)).await?;
+        let outputs = self.end_leases(requests).await?;
         let answer = |(seen, request): (Option<Seen>, &Release)| match seen {
             Some(seen) if seen.is_live() && seen.belongs_to(request.holder) => Released::Locked,
             _ => Released::Done,

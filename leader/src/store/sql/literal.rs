@@ -52,7 +52,7 @@ fn write_text(text: &str, dialect: Dialect, out: &mut String) {
 }
 
 /// Values of one type, as a PostgreSQL array. The server reads one far faster than as many literals.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Array {
     elements: String,
     is_text: bool,

@@ -19,6 +19,7 @@ mod literal;
 mod migrate;
 mod pool;
 mod row;
+mod rows;
 mod schema;
 mod text;
 

@@ -39,7 +39,7 @@ macro_rules! sql {
 pub(crate) use sql;
 
 /// A statement, or part of one, in which all values are already escaped.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Sql(String);
 
 impl Sql {
