@@ -1,4 +1,4 @@
-//! The manual is whole: every page can be found, and every snippet is compiled.
+//! The manual is whole: every page can be found, every snippet is compiled, and every link leads somewhere.
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +19,12 @@ fn prose(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// The fragment by which GitHub links to a heading.
+fn anchor(line: &str) -> Option<String> {
+    let title = line.strip_prefix('#')?.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    Some(title.chars().filter(|c| c.is_alphanumeric() || "-_".contains(*c)).collect())
+}
+
 #[test]
 fn the_readme_lists_every_page() {
     let readme = read(Path::new("README.md"));
@@ -37,6 +43,23 @@ fn every_rust_snippet_is_a_doctest() {
             assert!(!fence.contains("ignore"), "{page} has a snippet that is not compiled");
         }
     }
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for (page, text) in pages() {
+        let links = prose(&text).flat_map(|line| line.split("](").skip(1)).filter_map(|rest| rest.split_once(')'));
+        for (link, _) in links.filter(|(link, _)| !link.contains("://")) {
+            let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_heading = || prose(&read(&target)).filter_map(anchor).any(|anchor| anchor == fragment);
+            if !(root().join(&target).exists() && (fragment.is_empty() || has_heading())) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }
 
 #[test]
