@@ -14,8 +14,9 @@ pub(crate) struct Signal {
 
 impl Signal {
     pub(crate) fn raise(&self) {
-        self.raised.store(true, Ordering::SeqCst);
-        self.notify.notify_waiters();
+        if !self.raised.swap(true, Ordering::SeqCst) {
+            self.notify.notify_waiters();
+        }
     }
 
     pub(crate) fn is_raised(&self) -> bool {

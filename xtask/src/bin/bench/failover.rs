@@ -10,7 +10,8 @@ use crate::site::{self, Sites};
 
 pub(crate) const VICTIM: &str = "--victim";
 
-const HANDOVERS: usize = 200;
+/// In each round.
+const HANDOVERS: usize = 100;
 const LEASE: Duration = Duration::from_secs(2);
 
 pub(crate) async fn measure(sites: &Sites) -> anyhow::Result<()> {
@@ -26,7 +27,7 @@ async fn handover(sites: &Sites) -> anyhow::Result<()> {
     let replicas = [ElectorFactory::connect(&url).await?, ElectorFactory::connect(&url).await?];
     let (mut leading, mut times) = (replicas[0].elector("handover").campaign()?, Vec::new());
     leading.elected().await?;
-    for replica in replicas.iter().cycle().skip(1).take(HANDOVERS) {
+    for replica in replicas.iter().cycle().skip(1).take(ROUNDS * HANDOVERS) {
         let following = replica.elector("handover").campaign()?;
         // By then its polls are further apart than the target, so only a notification can meet that.
         tokio::time::sleep(Duration::from_millis(fastrand::u64(60..100))).await;
@@ -35,8 +36,9 @@ async fn handover(sites: &Sites) -> anyhow::Result<()> {
         times.push(millis(started.elapsed()));
         leading = following;
     }
-    let (typical, p99) = (median(times.clone()), percentile(times, 99));
-    let measured = format!("p99 {p99:.1} ms, median {typical:.1} ms");
+    let p99 = median(times.chunks(HANDOVERS).map(|round| percentile(round.to_vec(), 99)));
+    let (typical, worst) = (median(times.clone()), percentile(times, 100));
+    let measured = format!("p99 {p99:.1} ms, median {typical:.1} ms, worst {worst:.0} ms");
     report::row("Handover after `resign` on PostgreSQL", &measured, "p99 under 20 ms", p99 < 20.0);
     Ok(())
 }

@@ -9,7 +9,7 @@ use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
 
 use crate::report::{self, ROUNDS, median, real};
 
-const CALLS: u32 = 100_000;
+const CALLS: u32 = 10_000;
 
 #[leader("bench", lease = "30s", factory = factory)]
 async fn guarded(factory: &ElectorFactory) {}
@@ -22,7 +22,7 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
     let prometheus = exporter.install_recorder()?;
     let (bare, metered) = (ElectorFactory::in_memory(), ElectorFactory::builder().with_metrics().in_memory()?);
     let (mut without, mut with) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS * 3 {
+    for _ in 0..ROUNDS * 30 {
         without.push(tokio::spawn(micros_a_call(bare.clone())).await??);
         with.push(tokio::spawn(micros_a_call(metered.clone())).await??);
         prometheus.run_upkeep();
