@@ -21,6 +21,6 @@ pub(super) fn run(name: &str, flavour: Flavour, extra: &[OsString]) -> anyhow::R
 
     let mut command = cargo();
     command.args(["run", "--package=xtask", "--features", name, "--bin", name]);
-    command.args((name == "bench").then_some("--release")).arg("--").args(extra);
+    command.args((name != "chaos").then_some("--release")).arg("--").args(extra);
     Err(command.env(MYSQL_HOME_VARIABLE, mysql_home.unwrap_or_default()).exec()).context("could not run cargo")
 }
