@@ -22,6 +22,7 @@ pub(crate) struct Probe {
     renewals: AtomicUsize,
     fault: Mutex<Option<Fault>>,
     next_read_hangs: AtomicBool,
+    release_takes: Mutex<Option<Duration>>,
 }
 
 #[derive(Clone, Copy)]
@@ -81,6 +82,10 @@ impl LeaseStore for Probed {
     }
 
     async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
+        let delay = *self.probe.release_takes.lock().unwrap();
+        if let Some(delay) = delay {
+            tokio::time::sleep(delay).await;
+        }
         self.store.release(requests).await
     }
 
@@ -217,4 +222,19 @@ async fn a_read_that_hangs_holds_up_an_election_for_less_than_its_lease() {
 
     probe.next_read_hangs.store(true, Ordering::SeqCst);
     assert_eq!(tokio::time::timeout(lease, group.candidates()).await.unwrap().unwrap(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bid_waits_for_the_release_of_its_own_lease_and_for_no_other() {
+    let (builder, probe) = decorated(ElectorFactory::builder());
+    let job = builder.in_memory().unwrap().elector("job");
+    let [sent, queued, other] = ["sent", "queued", "other"].map(|key| job.clone().key(key));
+    let guards = [win(&sent).await, win(&queued).await];
+    *probe.release_takes.lock().unwrap() = Some(Duration::from_millis(40));
+    drop(guards);
+
+    let dropped = tokio::time::Instant::now();
+    let waited =
+        join_all([other, sent, queued].map(async |job| (win(&job).await, dropped.elapsed().as_millis()))).await;
+    assert_eq!(waited.iter().map(|(_, millis)| *millis).collect::<Vec<_>>(), [0, 40, 80]);
 }
