@@ -124,7 +124,7 @@ impl Action {
 impl Admin {
     /// Makes a change in the name of `actor`, and gives the audit record that was committed with it.
     ///
-    /// Nodes notice within a second, or for a drain within a quarter of their shard lease.
+    /// Nodes notice within 2.5 s, or for a drain within a quarter of their shard lease.
     pub async fn apply(&self, actor: &str, action: Action) -> Result<AuditRecord, Error> {
         action.validate()?;
         self.audited(actor, action.verb(), |edit| Box::pin(action.make(edit))).await

@@ -82,7 +82,11 @@ impl Admin {
 
     fn lease_conditions(&self, filter: &Filter) -> Vec<Option<Sql>> {
         let name = match &filter.name {
-            Some(name) => sql!(self.syntax(), "l.name IN ({name}, {stored})", name, stored = self.stored_name(name)),
+            Some(name) => {
+                // The second half is the condition of PostgreSQL's index by name.
+                let template = "l.name IN ({name}, {stored}) AND l.name <> {none}";
+                sql!(self.syntax(), template, name, stored = self.stored_name(name), none = "")
+            }
             None => sql!(self.syntax(), "l.name <> {shards}", shards = crate::scheduler::SHARDS),
         };
         vec![Some(name), self.equals("l.`key`", filter.key.as_deref()), self.equals("l.node", filter.node.as_deref())]

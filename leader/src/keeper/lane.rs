@@ -60,7 +60,12 @@ impl Lane {
     }
 
     fn depart(&mut self, departure: Departure) -> Way {
-        self.queued.ids.insert(departure.request.id.clone());
+        let id = &departure.request.id;
+        // A caller that gave up on its bid may have made the next one before this release came to be.
+        if departure.hold.is_none() {
+            self.queued.arrivals.extend(self.arrivals.extract_if(.., |arrival| arrival.bid.request.id == *id));
+        }
+        self.queued.ids.insert(id.clone());
         self.departures.push(departure);
         Way::Out
     }

@@ -78,6 +78,7 @@ impl Node {
             });
             if schedule.is_some() { found += 1 } else { *unreadable += 1 }
         }
+        let began = runtime.now();
         for job in due {
             let Some((schedule, shard)) = schedules[&job.schedule].as_ref().zip(shards.get(&(job.hash % count))) else {
                 continue;
@@ -90,7 +91,7 @@ impl Node {
             );
             rows += plan.runs.len().max(1);
             firings.push(Firing { shard: shard.slot(), token: shard.token(), job, plan });
-            if rows >= BATCH as usize || runtime.now().since(read_at) > PLANNING {
+            if rows >= BATCH as usize || runtime.now().since(began) > PLANNING {
                 break;
             }
         }

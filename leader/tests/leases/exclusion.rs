@@ -56,10 +56,13 @@ async fn contenders_never_overlap_and_their_tokens_rise(db: Database) {
 }
 
 async fn contention_is_no_error_under_strict_postgres_defaults(db: Database) {
-    for setting in ["default_transaction_isolation = serializable", "standard_conforming_strings = off"] {
+    for setting in
+        ["default_transaction_isolation = serializable", "standard_conforming_strings = off", "array_nulls = off"]
+    {
         db.execute(&format!("ALTER DATABASE {} SET {setting}", db.name())).await;
     }
     contend(&four_replicas(&db).await, r"it's \x27 \").await;
+    assert_eq!(db.ints("SELECT count(address) FROM leader_leases").await, [0]);
 }
 
 async fn contention_is_no_error_under_odd_mysql_defaults(_: Database) {

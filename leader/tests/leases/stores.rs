@@ -22,7 +22,8 @@ pub(crate) struct Probe {
     renewals: AtomicUsize,
     fault: Mutex<Option<Fault>>,
     next_read_hangs: AtomicBool,
-    release_takes: Mutex<Option<Duration>>,
+    /// Makes an acquisition take 20 ms, and a release 40.
+    is_slow: AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +44,12 @@ impl Probe {
 
     fn fail_once(&self, fault: Fault) {
         *self.fault.lock().unwrap() = Some(fault);
+    }
+
+    async fn dawdle(&self, millis: u64) {
+        if self.is_slow.load(Ordering::SeqCst) {
+            tokio::time::sleep(Duration::from_millis(millis)).await;
+        }
     }
 
     async fn read(&self) {
@@ -73,6 +80,7 @@ struct Probed {
 impl LeaseStore for Probed {
     async fn acquire(&self, requests: &[Acquire]) -> Result<Vec<Acquired>, Error> {
         self.probe.acquisitions.lock().unwrap().push(requests.to_vec());
+        self.probe.dawdle(20).await;
         self.probe.spoil(self.store.acquire(requests)).await
     }
 
@@ -82,10 +90,7 @@ impl LeaseStore for Probed {
     }
 
     async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
-        let delay = *self.probe.release_takes.lock().unwrap();
-        if let Some(delay) = delay {
-            tokio::time::sleep(delay).await;
-        }
+        self.probe.dawdle(40).await;
         self.store.release(requests).await
     }
 
@@ -230,11 +235,20 @@ async fn a_bid_waits_for_the_release_of_its_own_lease_and_for_no_other() {
     let job = builder.in_memory().unwrap().elector("job");
     let [sent, queued, other] = ["sent", "queued", "other"].map(|key| job.clone().key(key));
     let guards = [win(&sent).await, win(&queued).await];
-    *probe.release_takes.lock().unwrap() = Some(Duration::from_millis(40));
+    probe.is_slow.store(true, Ordering::SeqCst);
     drop(guards);
 
     let dropped = tokio::time::Instant::now();
     let waited =
         join_all([other, sent, queued].map(async |job| (win(&job).await, dropped.elapsed().as_millis()))).await;
-    assert_eq!(waited.iter().map(|(_, millis)| *millis).collect::<Vec<_>>(), [0, 40, 80]);
+    assert_eq!(waited.iter().map(|(_, millis)| *millis).collect::<Vec<_>>(), [20, 60, 100]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_does_not_lose_to_the_abandoned_bid_before_it() {
+    let (builder, probe) = decorated(ElectorFactory::builder());
+    let job = builder.in_memory().unwrap().elector("job");
+    probe.is_slow.store(true, Ordering::SeqCst);
+    assert!(tokio::time::timeout(Duration::from_millis(10), job.try_acquire()).await.is_err());
+    assert!(runs(&job).await);
 }

@@ -56,7 +56,11 @@ fn write_text(text: &str, dialect: Dialect, out: &mut String) {
 pub(super) struct Array {
     elements: String,
     is_text: bool,
+    has_null: bool,
 }
+
+/// Stands for NULL in an array, where that word depends on the setting `array_nulls`. No text is [encoded](encode) so.
+const ABSENT: &str = "\u{1}";
 
 impl Array {
     pub(super) fn push(&mut self, value: Value<'_>) {
@@ -64,16 +68,24 @@ impl Array {
         out.push_str(if out.is_empty() { "" } else { "," });
         self.is_text = matches!(value, Value::Text(_));
         match value {
-            Value::Text(Some(text)) if text.contains(['\\', '"']) => {
-                out.extend(["\"", &text.replace('\\', "\\\\").replace('"', "\\\""), "\""]);
+            Value::Integer(None) | Value::Text(None) => {
+                self.has_null = true;
+                out.push_str(ABSENT);
             }
-            Value::Text(Some(text)) => out.extend(["\"", text, "\""]),
-            other => other.write(Dialect::Postgres, out),
+            Value::Integer(Some(_)) => value.write(Dialect::Postgres, out),
+            Value::Text(Some(text)) if text.contains(['\\', '"']) => {
+                out.extend(["\"", &encode(text).replace('\\', "\\\\").replace('"', "\\\""), "\""]);
+            }
+            Value::Text(Some(text)) => out.extend(["\"", &encode(text), "\""]),
         }
     }
 
     pub(super) fn write(&self, out: &mut String) {
-        Value::Text(Some(&["{", &self.elements, "}"].concat())).write(Dialect::Postgres, out);
+        out.push_str(if self.has_null { "array_replace(" } else { "" });
+        write_text(&["{", &self.elements, "}"].concat(), Dialect::Postgres, out);
+        if self.has_null {
+            out.extend(["::text[], '", ABSENT, "', NULL)"]);
+        }
         out.push_str(if self.is_text { "::text[]" } else { "::int8[]" });
     }
 }
@@ -135,11 +147,11 @@ mod tests {
     #[test]
     fn text_stays_one_element_of_an_array() {
         let (mut array, mut out) = (Array::default(), String::new());
-        for text in [Some(r#"a",'\"#), Some("NULL"), None, Some("")] {
+        for text in [Some(r#"a",'\"#), Some("NULL"), Some("")] {
             array.push(text.value());
         }
         array.write(&mut out);
-        assert_eq!(out, r#"E'{"a\x5c",\x27\x5c\x5c","NULL",NULL,""}'::text[]"#);
+        assert_eq!(out, r#"E'{"a\x5c",\x27\x5c\x5c","NULL",""}'::text[]"#);
     }
 
     #[test]
