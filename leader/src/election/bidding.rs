@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::blocking::Interrupt;
 use super::elector::Elector;
 use super::guard::Guard;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::keeper::{Hold, Keeper, Verdict, Waiter, jitter};
 use crate::lease::{Holder, LeaseId, Settings};
@@ -50,7 +50,8 @@ impl Elector {
             }
         };
         let stop = unless(keeper.closing.raised(), interrupted);
-        let Some(result) = unless(stop, self.try_until_elected(settings)).await else {
+        let was_decided = |result: &Result<_, Error>| !matches!(result, Err(e) if e.kind() == ErrorKind::ShutDown);
+        let Some(result) = unless(stop, self.try_until_elected(settings)).await.filter(was_decided) else {
             return Err(self.refusal().unwrap_or_else(Error::shut_down));
         };
 

@@ -59,6 +59,8 @@ impl Keeper {
             let pause = match answer {
                 Ok(Acquired::Held { remaining }) => return Ok(Verdict::Lost(remaining)),
                 Ok(Acquired::Locked) => self.pause_for_lock(now.since(*locked_since.get_or_insert(now)))?,
+                // The shutdown may have freed this very lease. Dropping the bid gives it back.
+                Ok(Acquired::Granted { .. }) if self.closing.is_raised() => return Err(Error::shut_down()),
                 Ok(Acquired::Granted { token, acquired_at, remaining }) => {
                     let term = Term::new(lease, auto_extend, sent, remaining);
                     if term.is_fresh(now) {

@@ -1,5 +1,9 @@
 //! What a shutdown does to each kind of election.
 
+use std::pin::pin;
+
+use futures_util::FutureExt;
+use leader::event::Event;
 use leader::{ElectorFactory, ErrorKind, Outcome};
 use tokio::time::Instant;
 use xtask::kit::eventually;
@@ -25,6 +29,22 @@ async fn a_shutdown_ends_waits_and_lets_bodies_finish(store: Store) {
     assert!(matches!(running.await, Ok(Outcome::Elected { value: true, .. })));
     assert_eq!(waiting.await.unwrap_err().kind(), ErrorKind::ShutDown);
     assert_eq!(job.try_acquire().await.unwrap_err().kind(), ErrorKind::ShutDown);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiter_that_is_slow_to_wake_does_not_win_the_lease_that_a_shutdown_freed() {
+    let factory = ElectorFactory::in_memory();
+    let (guard, job) = (hold(&factory.elector("job")).await, factory.elector("job").wait(LONG).min_lease(LONG));
+    let mut waiting = pin!(job.try_acquire());
+    assert!(waiting.as_mut().now_or_never().is_none());
+
+    factory.shutdown().await;
+    guard.release().await.unwrap();
+    tokio::time::sleep(SECOND).await;
+    let mut events = factory.subscribe();
+    assert_eq!(waiting.await.unwrap_err().kind(), ErrorKind::ShutDown);
+    assert!(matches!(events.try_recv(), Some(Event::Cancelled { .. })));
+    assert!(nodes(&job).await.is_empty());
 }
 
 #[tokio::test(start_paused = true)]
