@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::literal::Literal;
+use super::literal::{Literal, Parameter};
 use super::rows::Rows;
 use super::text::{Dialect, Fragment, Sql, Syntax, sql};
 
@@ -65,6 +65,16 @@ impl Batch<'_> {
     pub(crate) fn push(&mut self, values: &[&dyn Literal]) {
         self.written.take();
         self.rows.push(values);
+    }
+
+    /// Adds one of `count` rows. SQLite takes longer to compile a statement than to run it on one row, so there a row
+    /// that is alone goes as [parameters](Self::parameters), and the statement is the same each time.
+    pub(super) fn push_among(&mut self, count: usize, values: &[&dyn Literal]) {
+        if count == 1 && self.syntax.dialect == Dialect::Sqlite { self.rows.bind(values) } else { self.push(values) }
+    }
+
+    pub(super) fn parameters(&self) -> &[Parameter] {
+        &self.rows.parameters
     }
 
     pub(crate) fn is_empty(&self) -> bool {

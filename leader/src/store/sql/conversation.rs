@@ -27,7 +27,7 @@ impl Database {
                 Dialect::Sqlite => "SELECT 1",
             };
             let millis = u64::try_from(self.statement_timeout.as_millis()).unwrap_or(u64::MAX);
-            session.run(sql!(self.syntax, settings, millis).into_string()).await.into_result()?;
+            session.run(sql!(self.syntax, settings, millis).into()).await.into_result()?;
             Ok(Conversation { database: self, session })
         };
         self.runtime.deadline(self.statement_timeout, begin).await
@@ -68,7 +68,7 @@ impl Conversation<'_> {
     }
 
     async fn run(&mut self, statement: Sql) -> Result<Vec<Output>, Error> {
-        let run = async { self.session.run(statement.into_string()).await.into_result() };
+        let run = async { self.session.run(statement.into()).await.into_result() };
         self.database.runtime.deadline(self.database.statement_timeout, run).await
     }
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::driver::{Cause, Connector};
+use super::literal::Parameter;
 use super::pool::{Pool, Purpose};
 use super::row::{Output, Row, unexpected};
 use super::schema::Schema;
+use super::script::{Access, Script};
 use super::text::{Dialect, Sql, Syntax, sql};
 use crate::error::Error;
 use crate::runtime::Runtime;
@@ -60,12 +62,12 @@ impl Database {
 
     /// Runs statements that only read, in one transaction, and gives the output of each.
     pub(crate) async fn read(&self, statements: Vec<Sql>) -> Result<Vec<Output>, Error> {
-        self.transact(Purpose::Other, false, statements).await
+        self.transact(Purpose::Other, Access::Read, statements, &[]).await
     }
 
     /// Runs statements in one transaction, and gives the output of each.
     pub(crate) async fn write(&self, statements: Vec<Sql>) -> Result<Vec<Output>, Error> {
-        self.transact(Purpose::Other, true, statements).await
+        self.transact(Purpose::Other, Access::Write, statements, &[]).await
     }
 
     /// The rows of one statement that only reads, each as `read` makes it.
@@ -84,12 +86,18 @@ impl Database {
     pub(super) async fn transact(
         &self,
         purpose: Purpose,
-        writes: bool,
+        access: Access,
         statements: Vec<Sql>,
+        parameters: &[Parameter],
     ) -> Result<Vec<Output>, Error> {
-        let (syntax, count) = (&self.syntax, statements.len());
+        let (syntax, count, writes) = (&self.syntax, statements.len(), access != Access::Read);
         // The isolation level and the transaction are spelt out, so the server's defaults don't matter.
         let (opening, template) = match syntax.dialect {
+            Dialect::Postgres if access == Access::LazyWrite => (
+                3,
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis}; \
+                 SET LOCAL synchronous_commit = off; {body}",
+            ),
             Dialect::Postgres => {
                 (2, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {millis}; {body}")
             }
@@ -101,7 +109,8 @@ impl Database {
             Dialect::Sqlite => (1, "BEGIN; {body}; COMMIT"),
         };
         let millis = u64::try_from(self.statement_timeout.as_millis()).unwrap_or(u64::MAX);
-        let script = sql!(syntax, template, millis, body = Sql::join("; ", statements));
+        let text = sql!(syntax, template, millis, body = Sql::join("; ", statements)).into_string();
+        let script = Script { text, parameters: parameters.to_vec(), access };
         let run = async {
             let _turn = if writes && syntax.dialect == Dialect::Sqlite { Some(self.writer.lock().await) } else { None };
             loop {

@@ -14,6 +14,7 @@ use super::candidates::CANDIDATES;
 use super::database::{Database, last_rows};
 use super::pool::Purpose;
 use super::row::{Output, unexpected};
+use super::script::Access;
 use super::text::{Dialect, Sql, sql};
 use crate::error::Error;
 use crate::lease::{Holder, HolderId, LeaseId, Node};
@@ -70,14 +71,25 @@ impl Database {
         sql!(self.syntax, query, joined = batch.joined())
     }
 
-    /// The statements that acquire. On SQLite the last of them only reads.
-    fn acquire_statements(&self, requests: &[Acquire]) -> Vec<Sql> {
+    async fn run_on(&self, batch: &Batch<'_>, access: Access, statements: Vec<Sql>) -> Result<Vec<Output>, Error> {
+        self.transact(Purpose::Other, access, statements, batch.parameters()).await
+    }
+
+    fn bids(&self, requests: &[Acquire]) -> Batch<'_> {
         let columns = &["n", "namespace", "name", "`key`", "slot", "holder", "node", "address", "lease", "min_lease"];
         let mut batch = self.syntax.batch(LEASES, columns);
         for (n, Acquire { id, slot, holder, node, lease, min_lease }) in requests.iter().enumerate() {
             let (namespace, name, key) = (id.namespace(), id.name(), id.key());
-            batch.push(&[&n, &namespace, &name, &key, slot, holder, &node.id(), &node.address(), lease, min_lease]);
+            let (node, address) = (node.id(), node.address());
+            batch.push_among(
+                requests.len(),
+                &[&n, &namespace, &name, &key, slot, holder, &node, &address, lease, min_lease],
+            );
         }
+        batch
+    }
+
+    fn acquire_statements(&self, batch: &Batch<'_>, count: usize) -> Vec<Sql> {
         if self.syntax.dialect == Dialect::Postgres {
             return vec![sql!(self.syntax, "SELECT * FROM {acquire}({arrays})", arrays = batch.arrays())];
         }
@@ -98,11 +110,7 @@ impl Database {
             batch.update_unlocked(filter, &set)
         };
         if self.syntax.dialect == Dialect::Sqlite {
-            return vec![
-                create("TRUE"),
-                take("(l.expires_at <= {now} OR l.holder = r.holder)"),
-                self.read_back(&batch),
-            ];
+            return vec![create("TRUE"), take("(l.expires_at <= {now} OR l.holder = r.holder)"), self.read_back(batch)];
         }
         // InnoDB locks a row before it tests it, so followers could keep a holder from renewing. Only a plain SELECT
         // finds the held rows without locking them.
@@ -116,11 +124,11 @@ impl Database {
                      token = GREATEST(l.token, {fences}.token)";
         let joined = batch.joined();
         vec![
-            sql!(self.syntax, held, joined, count = requests.len()),
+            sql!(self.syntax, held, joined, count),
             create("@leader_missing"),
             take("NOT FIND_IN_SET(r.n, @leader_held) AND (l.expires_at <= {now} OR l.holder = r.holder)"),
             sql!(self.syntax, fence, joined),
-            self.read_back(&batch),
+            self.read_back(batch),
         ]
     }
 
@@ -129,22 +137,24 @@ impl Database {
         let syntax = &self.syntax;
         let mut batch = syntax.batch(LEASES, &["n", "namespace", "name", "`key`", "slot", "holder", "keep", "wake"]);
         for (n, Release { id, slot, holder, keep_min_lease, wake }) in requests.iter().enumerate() {
-            batch.push(&[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, keep_min_lease, wake]);
+            batch.push_among(
+                requests.len(),
+                &[&n, &id.namespace(), &id.name(), &id.key(), slot, holder, keep_min_lease, wake],
+            );
         }
+        // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
+        let write = |statement| self.run_on(&batch, Access::LazyWrite, vec![statement]);
         if syntax.dialect == Dialect::Postgres {
-            // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
-            let lazily = sql!(syntax, "SET LOCAL synchronous_commit = off");
-            let release = sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = batch.arrays());
-            return self.write(vec![lazily, release]).await;
+            return write(sql!(syntax, "SELECT * FROM {release}({arrays})", arrays = batch.arrays())).await;
         }
         let set = [("holder", "0"), ("expires_at", "{greatest}({now}, l.kept_until * r.keep)")];
-        let outputs = self.write(vec![batch.update_unlocked("l.holder = r.holder", &set)]).await?;
+        let outputs = write(batch.update_unlocked("l.holder = r.holder", &set)).await?;
         // MySQL counts a row that was changed twice.
         let all = requests.len() as u64 * if syntax.dialect == Dialect::MySql { 2 } else { 1 };
         if outputs.iter().all(|output| output.affected == all) {
             return Ok(Vec::new());
         }
-        self.read(vec![self.read_back(&batch)]).await
+        self.run_on(&batch, Access::Read, vec![self.read_back(&batch)]).await
     }
 }
 
@@ -164,15 +174,15 @@ impl LeaseStore for Database {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        let statements = self.acquire_statements(requests);
+        let batch = self.bids(requests);
         // A follower must not need the write lock, which the leader's own work may be holding.
         if self.syntax.dialect == Dialect::Sqlite {
-            let seen = answers(self.read(statements.last().cloned().into_iter().collect()).await?)?;
+            let seen = answers(self.run_on(&batch, Access::Read, vec![self.read_back(&batch)]).await?)?;
             if seen.iter().all(|answer| matches!(answer, Acquired::Held { .. })) {
                 return Ok(seen);
             }
         }
-        answers(self.write(statements).await?)
+        answers(self.run_on(&batch, Access::Write, self.acquire_statements(&batch, requests.len())).await?)
     }
 
     async fn renew(&self, requests: &[Renew]) -> Result<Vec<Option<Duration>>, Error> {
@@ -188,7 +198,7 @@ impl LeaseStore for Database {
             batch.update_unlocked("l.holder = r.holder AND l.expires_at > {now} AND l.revoked_token <> l.token", &set);
         // A revoked lease reads as gone, though it stays live until its holder has stopped.
         let kept = sql!(self.syntax, "{rows} WHERE l.revoked_token <> l.token", rows = self.read_back(&batch));
-        let outputs = self.transact(Purpose::Renewal, true, vec![extend, kept]).await?;
+        let outputs = self.transact(Purpose::Renewal, Access::Write, vec![extend, kept], &[]).await?;
         let answer = |(seen, request): (Option<Seen>, &Renew)| {
             seen.filter(|seen| seen.is_live() && seen.belongs_to(request.holder)).map(|seen| seen.remaining)
         };

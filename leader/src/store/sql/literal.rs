@@ -1,6 +1,6 @@
 //! Values as SQL literals.
 //!
-//! A script of several statements can't have bind parameters, so this is the only way for users' text to enter one.
+//! On a server, a script of several statements can't have bind parameters, so this is how users' text enters one.
 //! Each form means the same whatever `standard_conforming_strings`, `sql_mode` or the connection's character set is.
 
 use std::borrow::Cow;
@@ -18,6 +18,23 @@ use crate::lease::HolderId;
 pub(crate) enum Value<'a> {
     Integer(Option<i64>),
     Text(Option<&'a str>),
+}
+
+/// A value that is bound rather than written, which only SQLite allows in a script.
+#[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+pub(super) enum Parameter {
+    Integer(Option<i64>),
+    Text(Option<String>),
+}
+
+impl From<Value<'_>> for Parameter {
+    fn from(value: Value<'_>) -> Self {
+        match value {
+            Value::Integer(number) => Self::Integer(number),
+            Value::Text(text) => Self::Text(text.map(|text| encode(text).into_owned())),
+        }
+    }
 }
 
 /// What can be stored.

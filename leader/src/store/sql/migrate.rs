@@ -92,7 +92,7 @@ impl Database {
             self.use_wal_if_empty(&mut *session).await?;
         }
         self.lock_migrations(&mut *session).await?;
-        let mut run = async |script: Sql| session.run(script.into_string()).await.into_result();
+        let mut run = async |script: Sql| session.run(script.into()).await.into_result();
         run(schema.version_table(syntax)).await?;
         let found = Installed::read(run(sql!(syntax, VERSIONS)).await?)?;
         for migration in migrations_after(syntax, found.version) {
@@ -128,7 +128,7 @@ impl Database {
     /// Repeats a script for as long as SQLite's file is locked.
     pub(super) async fn insist(&self, session: &mut dyn Session, script: Sql) -> Result<Vec<Output>, Error> {
         loop {
-            let reply = session.run(script.clone().into_string()).await;
+            let reply = session.run(script.clone().into()).await;
             if !matches!(reply.failure, Some((Cause::FileLocked, _))) {
                 return reply.into_result();
             }

@@ -21,6 +21,7 @@ mod pool;
 mod row;
 mod rows;
 mod schema;
+mod script;
 mod text;
 
 pub(crate) use self::database::{Database, Tuning};

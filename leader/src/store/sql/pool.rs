@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::driver::{Connector, Reply, Session};
-use super::text::Sql;
+use super::script::Script;
 use crate::error::Error;
 use crate::runtime::{Moment, Runtime};
 use crate::store::Connections;
@@ -97,11 +97,11 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn run(&mut self, script: Sql) -> Reply {
+    pub(super) async fn run(&mut self, script: Script) -> Reply {
         let Some(mut session) = self.session.take() else {
             return Reply::broken(Error::unavailable("the connection was closed"));
         };
-        let reply = session.run(script.into_string()).await;
+        let reply = session.run(script).await;
         if reply.failure.is_none() || reply.never_began() {
             self.session = Some(session);
         }

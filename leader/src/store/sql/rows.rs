@@ -1,12 +1,14 @@
 //! The rows that are sent with a statement, in the form that each server parses fastest.
 
-use super::literal::{Array, Literal};
+use super::literal::{Array, Literal, Parameter};
 use super::text::{Dialect, Sql, Syntax, sql};
 
 pub(super) struct Rows<'a> {
     syntax: &'a Syntax,
     columns: Vec<Column>,
     len: usize,
+    /// The values of the one row, if that is bound.
+    pub(super) parameters: Vec<Parameter>,
 }
 
 struct Column {
@@ -20,7 +22,7 @@ struct Column {
 impl<'a> Rows<'a> {
     pub(super) fn new(syntax: &'a Syntax, names: &[&'static str]) -> Self {
         let column = |name: &_| Column { name: sql!(syntax, *name), array: Array::default(), literals: Vec::new() };
-        Self { syntax, columns: names.iter().map(column).collect(), len: 0 }
+        Self { syntax, columns: names.iter().map(column).collect(), len: 0, parameters: Vec::new() }
     }
 
     pub(super) fn push(&mut self, values: &[&dyn Literal]) {
@@ -31,6 +33,14 @@ impl<'a> Rows<'a> {
             }
         }
         self.len += 1;
+    }
+
+    /// Makes `values` the only row, as parameters.
+    pub(super) fn bind(&mut self, values: &[&dyn Literal]) {
+        for (column, number) in self.columns.iter_mut().zip(1_usize..) {
+            column.literals = vec![sql!(self.syntax, "?{number}", number)];
+        }
+        (self.len, self.parameters) = (1, values.iter().map(|value| value.value().into()).collect());
     }
 
     pub(super) fn len(&self) -> usize {

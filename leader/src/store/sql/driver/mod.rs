@@ -24,6 +24,7 @@ pub(crate) use self::sealed::{Cause, Connector, Reply, Session};
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqlitePool;
 use super::row::Output;
+use super::script::Script;
 use super::text::Dialect;
 use crate::error::{Error, ErrorKind};
 
@@ -37,7 +38,7 @@ use crate::error::{Error, ErrorKind};
 pub trait Transaction: sealed::Transaction {}
 
 mod sealed {
-    use super::{BoxStream, Dialect, Duration, Error, Output, async_trait};
+    use super::{BoxStream, Dialect, Duration, Error, Output, Script, async_trait};
 
     #[async_trait]
     pub trait Connector: Send + Sync + 'static {
@@ -54,7 +55,7 @@ mod sealed {
 
     #[async_trait]
     pub trait Session: Send {
-        async fn run(&mut self, script: String) -> Reply;
+        async fn run(&mut self, script: Script) -> Reply;
 
         async fn close(self: Box<Self>);
     }

@@ -7,13 +7,12 @@ use async_trait::async_trait;
 use sqlx::mysql::{MySqlDatabaseError, MySqlRow};
 use sqlx::{ConnectOptions, MySql, Row};
 
-use super::shared::{Driver, Source, failure};
-use super::{Cause, Connector, Dialect, Session};
+use super::shared::{Driver, Source, failure, run};
+use super::{Cause, Connector, Dialect, Reply, Script, Session};
 use crate::error::{Error, ErrorKind};
 
 adapt! {
     MySql,
-    sqlx::MySqlConnection,
     Dialect::MySql,
     /// An `sqlx::MySqlPool`. This trait is sealed.
     MySqlPool => Server
@@ -39,10 +38,21 @@ impl Connector for Server {
             "SET SESSION innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}, wait_timeout = 300, \
              sql_safe_updates = 0, group_concat_max_len = 65536"
         );
-        connection.run(settings).await.into_result()?;
+        connection.run(settings.into()).await.into_result()?;
         // With this on, MariaDB fails a bid that races with another, even at READ COMMITTED. Other servers lack it.
-        connection.run("SET SESSION innodb_snapshot_isolation = OFF".to_owned()).await;
+        connection.run("SET SESSION innodb_snapshot_isolation = OFF".to_owned().into()).await;
         Ok(Box::new(connection))
+    }
+}
+
+#[async_trait]
+impl Session for sqlx::MySqlConnection {
+    async fn run(&mut self, script: Script) -> Reply {
+        run::<MySql>(self, script.text).await
+    }
+
+    async fn close(self: Box<Self>) {
+        drop(sqlx::Connection::close(*self).await);
     }
 }
 

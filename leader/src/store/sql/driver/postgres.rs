@@ -8,13 +8,12 @@ use futures_util::stream::{self, BoxStream};
 use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions, PgRow};
 use sqlx::{ConnectOptions, Postgres, Row};
 
-use super::shared::{Driver, Source, failure};
-use super::{Cause, Connector, Dialect, Session};
+use super::shared::{Driver, Source, failure, run};
+use super::{Cause, Connector, Dialect, Reply, Script, Session};
 use crate::error::{Error, ErrorKind};
 
 adapt! {
     Postgres,
-    sqlx::PgConnection,
     Dialect::Postgres,
     /// An `sqlx::PgPool`. This trait is sealed.
     PostgresPool => Server
@@ -53,6 +52,17 @@ impl Connector for Server {
             let payload = listener.try_recv().await.ok()??.payload().to_owned();
             Some((payload, listener))
         })))
+    }
+}
+
+#[async_trait]
+impl Session for sqlx::PgConnection {
+    async fn run(&mut self, script: Script) -> Reply {
+        run::<Postgres>(self, script.text).await
+    }
+
+    async fn close(self: Box<Self>) {
+        drop(sqlx::Connection::close(*self).await);
     }
 }
 

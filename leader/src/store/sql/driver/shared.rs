@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Database, Either, Executor};
 
 use super::{Cause, Reply};
@@ -49,11 +50,17 @@ pub(super) async fn run<D: Driver>(connection: &mut D::Connection, script: Strin
 where
     for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
 {
+    // Scripts come only from `Sql`, which escapes every value.
+    gather::<D>(connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(script)))).await
+}
+
+/// Reads a script's results, up to its end or its first failure.
+pub(super) async fn gather<D: Driver>(
+    mut results: BoxStream<'_, sqlx::Result<Either<D::QueryResult, D::Row>>>,
+) -> Reply {
     use sqlx::Row as _;
 
     let (mut reply, mut rows) = (Reply::default(), Vec::new());
-    // Scripts come only from `Sql`, which escapes every value.
-    let mut results = connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(script)));
     while let Some(result) = results.next().await {
         let step = result.and_then(|result| {
             match result {
@@ -103,20 +110,9 @@ pub(super) fn failure<D: Driver>(error: sqlx::Error) -> (Cause, Error) {
     (cause, Error::new(kind, message).caused_by(error))
 }
 
-/// Implements our traits for a driver's connection, transaction and pool.
+/// Implements our traits for a driver's transaction and pool.
 macro_rules! adapt {
-    ($driver:ty, $connection:ty, $dialect:expr, $(#[$doc:meta])* $pool:ident => $connector:expr) => {
-        #[async_trait::async_trait]
-        impl super::Session for $connection {
-            async fn run(&mut self, script: String) -> super::Reply {
-                super::shared::run::<$driver>(self, script).await
-            }
-
-            async fn close(self: Box<Self>) {
-                drop(sqlx::Connection::close(*self).await);
-            }
-        }
-
+    ($driver:ty, $dialect:expr, $(#[$doc:meta])* $pool:ident => $connector:expr) => {
         #[diagnostic::do_not_recommend]
         impl super::Transaction for sqlx::Transaction<'_, $driver> {}
 

@@ -1,5 +1,7 @@
 //! SQLite.
 
+mod session;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +10,13 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteRow, SqliteSynchronous};
 use sqlx::{ConnectOptions, Row, Sqlite, SqliteConnection};
 use tokio::sync::{Mutex, OnceCell};
 
+use self::session::Open;
 use super::shared::{Driver, Source, failure};
 use super::{Cause, Connector, Dialect, Session};
 use crate::error::{Error, ErrorKind};
 
 adapt! {
     Sqlite,
-    SqliteConnection,
     Dialect::Sqlite,
     /// An `sqlx::SqlitePool`. This trait is sealed.
     SqlitePool => File::new
@@ -68,7 +70,7 @@ impl Connector for File {
             error
         };
         self.anchor.get_or_try_init(async || open(&options).await.map(Mutex::new)).await.map_err(explain)?;
-        Ok(Box::new(open(&options).await?))
+        Ok(Box::new(Open::new(open(&options).await?).await))
     }
 }
 

@@ -1,0 +1,124 @@
+//! One of our connections to SQLite, which binds parameters and spares a lazy write its sync.
+
+use async_trait::async_trait;
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, Connection, Executor, Sqlite, SqliteConnection};
+
+use crate::store::sql::database::last_rows;
+use crate::store::sql::driver::shared::{gather, run};
+use crate::store::sql::driver::{Reply, Session};
+use crate::store::sql::literal::Parameter;
+use crate::store::sql::script::{Access, Script};
+
+pub(super) struct Open {
+    connection: SqliteConnection,
+    /// In other modes, a power failure after a write that wasn't synced could corrupt the file.
+    is_wal: bool,
+    may_skip_syncs: bool,
+}
+
+impl Open {
+    /// Takes a connection that syncs every commit.
+    pub(super) async fn new(mut connection: SqliteConnection) -> Self {
+        // A file can't leave WAL mode while a connection that has read it is open.
+        let mode = run::<Sqlite>(&mut connection, "SELECT journal_mode = 'wal' FROM pragma_journal_mode".into()).await;
+        let is_wal = last_rows(mode.outputs).any(|mut row| row.take().unwrap_or(false));
+        Self { connection, is_wal, may_skip_syncs: false }
+    }
+
+    async fn send(&mut self, text: String, parameters: Vec<Parameter>) -> Reply {
+        let bind = |query: Query<'static, _, _>, parameter| match parameter {
+            Parameter::Integer(number) => query.bind(number),
+            Parameter::Text(text) => query.bind(text),
+        };
+        let query = sqlx::query(AssertSqlSafe(text)).persistent(!parameters.is_empty());
+        gather::<Sqlite>(self.connection.fetch_many(parameters.into_iter().fold(query, bind))).await
+    }
+}
+
+#[async_trait]
+impl Session for Open {
+    async fn run(&mut self, Script { text, parameters, access }: Script) -> Reply {
+        let is_lazy = access == Access::LazyWrite && self.is_wal;
+        let level = match access {
+            _ if is_lazy => "NORMAL",
+            Access::Write | Access::LazyWrite if self.may_skip_syncs => "FULL",
+            _ => return self.send(text, parameters).await,
+        };
+        // It stays set unless the pragma is seen to have run.
+        self.may_skip_syncs = true;
+        let mut reply = self.send(format!("PRAGMA synchronous = {level}; {text}"), parameters).await;
+        if !reply.outputs.is_empty() {
+            reply.outputs.remove(0);
+            self.may_skip_syncs = is_lazy;
+        }
+        reply
+    }
+
+    async fn close(self: Box<Self>) {
+        drop(self.connection.close().await);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::store::sql::connector;
+
+    const NORMAL: u32 = 1;
+    const FULL: u32 = 2;
+
+    /// Two sessions on a new file.
+    async fn sessions(directory: &tempfile::TempDir, journal_mode: &str) -> [Box<dyn Session>; 2] {
+        let connector = connector(&format!("sqlite:{}", directory.path().join("db").display()), true).unwrap();
+        let connect = async || connector.connect(Duration::ZERO).await.unwrap();
+        let mut first = connect().await;
+        first
+            .run(format!("PRAGMA journal_mode = {journal_mode}; CREATE TABLE t (n)").into())
+            .await
+            .into_result()
+            .unwrap();
+        [connect().await, first]
+    }
+
+    /// It has a parameter, so that it is compiled only once.
+    fn write(access: Access) -> Script {
+        let text = "BEGIN IMMEDIATE; INSERT INTO t VALUES (?1); COMMIT; PRAGMA synchronous".to_owned();
+        Script { text, parameters: vec![Parameter::Integer(Some(1))], access }
+    }
+
+    async fn level_of(session: &mut dyn Session, access: Access) -> u32 {
+        let outputs = session.run(write(access)).await.into_result().unwrap();
+        assert_eq!(outputs.len(), 4);
+        last_rows(outputs).next().unwrap().take().unwrap()
+    }
+
+    #[tokio::test]
+    async fn only_a_lazy_write_in_wal_mode_goes_without_a_sync() {
+        for (journal_mode, lazy_level) in [("WAL", NORMAL), ("DELETE", FULL)] {
+            let directory = tempfile::tempdir().unwrap();
+            let [mut session, _] = sessions(&directory, journal_mode).await;
+            for _ in 0..3 {
+                assert_eq!(level_of(&mut *session, Access::LazyWrite).await, lazy_level);
+                session.run(Script { access: Access::Read, ..String::from("SELECT 1").into() }).await;
+                assert_eq!(level_of(&mut *session, Access::Write).await, FULL);
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn a_write_is_synced_after_others_have_found_the_file_locked() {
+        let directory = tempfile::tempdir().unwrap();
+        let [mut session, mut other] = sessions(&directory, "WAL").await;
+        for blocked in [&[Access::LazyWrite][..], &[Access::LazyWrite, Access::Write]] {
+            other.run(String::from("BEGIN IMMEDIATE").into()).await.into_result().unwrap();
+            for access in blocked {
+                assert!(session.run(write(*access)).await.never_began());
+            }
+            other.run(String::from("COMMIT").into()).await.into_result().unwrap();
+            assert_eq!(level_of(&mut *session, Access::Write).await, FULL);
+        }
+    }
+}
