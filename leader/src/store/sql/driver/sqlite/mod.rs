@@ -24,9 +24,23 @@ adapt! {
 
 struct File {
     source: Source<Sqlite>,
-    /// Never used, but an in-memory database would vanish with its last connection.
-    anchor: OnceCell<Mutex<SqliteConnection>>,
+    anchor: OnceCell<Anchor>,
     must_exist: bool,
+}
+
+/// The first connection. It stays open, since an in-memory database would vanish with its last.
+struct Anchor {
+    _connection: Mutex<SqliteConnection>,
+    is_on_disk: bool,
+}
+
+impl Anchor {
+    async fn new(options: &SqliteConnectOptions) -> Result<Self, Error> {
+        let mut connection = open(options).await?;
+        let main = sqlx::raw_sql("PRAGMA database_list").fetch_one(&mut connection).await;
+        let file = main.and_then(|row| Sqlite::text(&row, 2)).map_err(|error| failure::<Sqlite>(error).1)?;
+        Ok(Self { _connection: Mutex::new(connection), is_on_disk: file.is_some_and(|file| !file.is_empty()) })
+    }
 }
 
 pub(super) fn from_url(url: &str, creates_file: bool) -> Result<Arc<dyn Connector>, Error> {
@@ -69,7 +83,9 @@ impl Connector for File {
             }
             error
         };
-        self.anchor.get_or_try_init(async || open(&options).await.map(Mutex::new)).await.map_err(explain)?;
+        let anchor = self.anchor.get_or_try_init(|| Anchor::new(&options)).await.map_err(explain)?;
+        // Connections that share a cache share their sync level too. In memory it is all that joins them.
+        let options = if anchor.is_on_disk { options.shared_cache(false) } else { options };
         Ok(Box::new(Open::new(open(&options).await?).await))
     }
 }

@@ -70,9 +70,10 @@ mod tests {
     const NORMAL: u32 = 1;
     const FULL: u32 = 2;
 
-    /// Two sessions on a new file.
+    /// Two sessions on a new file. Its URL asks for a shared cache.
     async fn sessions(directory: &tempfile::TempDir, journal_mode: &str) -> [Box<dyn Session>; 2] {
-        let connector = connector(&format!("sqlite:{}", directory.path().join("db").display()), true).unwrap();
+        let connector =
+            connector(&format!("sqlite:{}?cache=shared", directory.path().join("db").display()), true).unwrap();
         let connect = async || connector.connect(Duration::ZERO).await.unwrap();
         let mut first = connect().await;
         first
@@ -106,6 +107,16 @@ mod tests {
                 assert_eq!(level_of(&mut *session, Access::Write).await, FULL);
             }
         }
+    }
+
+    /// The sync level in force is the pager's, which can't be read. Its page limit can.
+    #[tokio::test]
+    async fn a_lazy_write_has_a_pager_to_itself() {
+        let directory = tempfile::tempdir().unwrap();
+        let [mut session, mut other] = sessions(&directory, "WAL").await;
+        session.run(String::from("PRAGMA max_page_count = 1000").into()).await.into_result().unwrap();
+        let outputs = other.run(String::from("PRAGMA max_page_count").into()).await.into_result().unwrap();
+        assert_ne!(last_rows(outputs).next().unwrap().take::<i64>().unwrap(), 1000);
     }
 
     #[tokio::test]
