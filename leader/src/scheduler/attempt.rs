@@ -1,7 +1,8 @@
 //! One attempt at a claimed execution: take the job's lease, run the handler, record the end, and only then release.
 
 use std::collections::BTreeSet;
-use std::future::{pending, ready};
+use std::future::{pending, poll_fn, ready};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use super::job::Definition;
 use super::node::Node;
 use super::records::ExecutionState;
 use super::store::{Claim, Offer, Settlement};
-use crate::election::{Ending, Guard, supervise};
+use crate::election::{Ending, Guard, Lease, supervise};
 use crate::error::Error;
 use crate::event::{AttemptOutcome, Event, RunStatus};
 use crate::keeper::jitter;
@@ -101,7 +102,8 @@ impl Attempt {
         let (context, factory) =
             (Context { states, client, execution, lease: lease.clone(), payload }, &node.client.factory);
 
-        let run = async {
+        let mut report = guards[0].report();
+        let mut run = pin!(async {
             match self.job.body.clone() {
                 Body::Async(body) => {
                     factory.scope(supervise(&lease, timeout, |_| body(context))).instrument(span).await
@@ -114,7 +116,14 @@ impl Attempt {
                     tokio::task::spawn_blocking(run).await.unwrap_or_else(|_| Ending::Stopped(Error::shut_down()))
                 }
             }
-        };
+        });
+        // `supervise` checks the first lease before each step. This makes that a check of them all.
+        let run = poll_fn(|cx| {
+            if !leases[1..].iter().all(Lease::is_held) {
+                lease.0.dismiss();
+            }
+            run.as_mut().poll(cx)
+        });
         let relay_shutdown = async {
             node.stopping.raised().await;
             lease.0.stopping.raise();
@@ -129,7 +138,6 @@ impl Attempt {
             }
             pending::<()>().await;
         };
-        let mut report = guards[0].report();
         if let Some(ending) = unless(unless(relay_shutdown, relay_loss), run).await {
             report.summary = ending.summary(String::clone);
         }

@@ -1,5 +1,6 @@
 //! Jobs that the attribute makes.
 
+use leader::event::Event;
 use leader::scheduler::ExecutionState::{Dead, Done, Skipped};
 use leader::scheduler::{Builder, Execution, Job, Payload, Scheduler, State, Task};
 use leader::{ElectorFactory, Lease, jobs, leader};
@@ -114,6 +115,31 @@ async fn a_renamed_job_waits_for_a_direct_call_under_either_name() {
         drop(direct_call);
         runs.reach(1).await;
         assert_eq!(runs.each(Execution::attempt), [1]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_renamed_job_takes_no_step_after_losing_the_lease_of_either_name() {
+    async fn outlast(State(runs): State<Runs>, execution: Execution) -> anyhow::Result<()> {
+        let mut events = ElectorFactory::current()?.subscribe();
+        runs.add(execution.clone());
+        if runs.count() == 1 {
+            while !matches!(events.recv().await, Some(Event::Lost { .. })) {}
+            runs.add(execution);
+            std::future::pending::<()>().await;
+        }
+        Ok(())
+    }
+
+    for name in ["close", "settle"] {
+        let (cluster, runs) = (leader::testing::Cluster::new(), Runs::default());
+        let job = Job::new("settle", outlast).renamed_from("close");
+        let node = node(&cluster.replica("a").unwrap(), &runs, vec![job]).start().await.unwrap();
+        node.client().enqueue(Task::new("settle")).await.unwrap();
+        runs.reach(1).await;
+        cluster.lose(name);
+        until(node.client(), "settle", 1, Done).await;
+        assert_eq!(runs.count(), 2, "after the loss of {name}");
     }
 }
 
