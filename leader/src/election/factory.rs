@@ -148,7 +148,9 @@ impl ElectorFactory {
     /// Then async bodies are cancelled. A blocking body can't be, and nor can the holder of a [`Guard`](crate::Guard),
     /// which is not waited for: their leases are renewed until they let go, or the process ends.
     pub async fn shutdown(&self) {
-        // Before holders are told, or a waiter could win the lease of one that stops at once.
+        // Elections close before holders are told, or a waiter could win the lease of one that stops at once. Whoever
+        // is woken by that must find the factory draining.
+        self.0.keeper.draining.raise();
         self.0.keeper.closing.raise();
         self.shutdown_after(async {}).await;
     }

@@ -1,6 +1,8 @@
 //! What a shutdown does to each kind of election.
 
 use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Wake, Waker};
 
 use futures_util::FutureExt;
 use leader::event::Event;
@@ -45,6 +47,26 @@ async fn a_waiter_that_is_slow_to_wake_does_not_win_the_lease_that_a_shutdown_fr
     assert_eq!(waiting.await.unwrap_err().kind(), ErrorKind::ShutDown);
     assert!(matches!(events.try_recv(), Some(Event::Cancelled { .. })));
     assert!(nodes(&job).await.is_empty());
+}
+
+/// Looks at its factory in the instant that it is first woken, as a task on another thread might.
+struct Onlooker(ElectorFactory, OnceLock<Option<ErrorKind>>);
+
+impl Wake for Onlooker {
+    fn wake(self: Arc<Self>) {
+        self.1.get_or_init(|| self.0.ping().now_or_never()?.err().map(|error| error.kind()));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn whoever_is_woken_by_a_shutdown_sees_that_it_is_one() {
+    let factory = ElectorFactory::in_memory();
+    let (_held, job) = (hold(&factory.elector("job")).await, factory.elector("job").wait(LONG));
+    let (mut waiting, onlooker) = (pin!(job.try_acquire()), Arc::new(Onlooker(factory.clone(), OnceLock::new())));
+    assert!(waiting.as_mut().poll(&mut Context::from_waker(&Waker::from(Arc::clone(&onlooker)))).is_pending());
+
+    factory.shutdown().await;
+    assert_eq!(onlooker.1.get(), Some(&Some(ErrorKind::ShutDown)));
 }
 
 #[tokio::test(start_paused = true)]
