@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::blocking::Interrupt;
 use super::elector::Elector;
 use super::guard::Guard;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::event::Event;
 use crate::keeper::{Hold, Keeper, Verdict, Waiter, jitter};
 use crate::lease::{Holder, LeaseId, Settings};
@@ -50,7 +50,8 @@ impl Elector {
             }
         };
         let stop = unless(keeper.closing.raised(), interrupted);
-        let was_decided = |result: &Result<_, Error>| !matches!(result, Err(e) if e.kind() == ErrorKind::ShutDown);
+        // A win has been checked against the refusal already, and must not be dropped.
+        let was_decided = |result: &Result<_, _>| matches!(result, Ok(Some(_))) || self.refusal().is_none();
         let Some(result) = unless(stop, self.try_until_elected(settings)).await.filter(was_decided) else {
             return Err(self.refusal().unwrap_or_else(Error::shut_down));
         };
@@ -103,11 +104,12 @@ impl Elector {
             return Ok(Verdict::Lost(LONGEST_POLL));
         }
         // Replicas run the same code, so if this caller would wait, others may be waiting.
-        let (keeper, wake) = (self.keeper(), !settings.wait.is_zero());
+        let wake = !settings.wait.is_zero() || settings.slot.is_some();
+        let acquire = |slot| self.keeper().acquire(&self.id, slot, settings, wake, || self.refusal());
         if let Some(slot) = settings.slot {
-            return keeper.acquire(&self.id, slot, settings, true).await;
+            return acquire(slot).await;
         }
-        let first = match keeper.acquire(&self.id, 0, settings, wake).await? {
+        let first = match acquire(0).await? {
             Verdict::Lost(expiry) if settings.max_leaders > 1 => expiry,
             verdict => return Ok(verdict),
         };
@@ -121,7 +123,7 @@ impl Elector {
                 let sooner = |other: &Holder| until(other.expires_at(), holders[0].expires_at());
                 return Ok(Verdict::Lost(first.saturating_sub(holders.iter().map(sooner).max().unwrap_or_default())));
             };
-            if let won @ Verdict::Won(_) = keeper.acquire(&self.id, slot, settings, wake).await? {
+            if let won @ Verdict::Won(_) = acquire(slot).await? {
                 return Ok(won);
             }
         }

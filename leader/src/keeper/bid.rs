@@ -39,12 +39,16 @@ impl Drop for Bid {
 
 impl Keeper {
     /// Tries for one slot. With `wake`, its release will be announced to waiters.
+    ///
+    /// `refusal` tells why the caller may no longer win. It is asked after a grant, since a shutdown or an interrupt
+    /// that came first may be what freed the lease.
     pub(crate) async fn acquire(
         self: &Arc<Self>,
         id: &LeaseId,
         slot: u32,
         settings: &Settings,
         wake: bool,
+        refusal: impl Fn() -> Option<Error>,
     ) -> Result<Verdict, Error> {
         let Settings { lease, min_lease, auto_extend, .. } = *settings;
         // Every repeat has the same holder id, so it recognises a grant whose reply was lost.
@@ -59,8 +63,8 @@ impl Keeper {
             let pause = match answer {
                 Ok(Acquired::Held { remaining }) => return Ok(Verdict::Lost(remaining)),
                 Ok(Acquired::Locked) => self.pause_for_lock(now.since(*locked_since.get_or_insert(now)))?,
-                // The shutdown may have freed this very lease. Dropping the bid gives it back.
-                Ok(Acquired::Granted { .. }) if self.closing.is_raised() => return Err(Error::shut_down()),
+                // Dropping the bid gives the lease back.
+                Ok(Acquired::Granted { .. }) if let Some(refusal) = refusal() => return Err(refusal),
                 Ok(Acquired::Granted { token, acquired_at, remaining }) => {
                     let term = Term::new(lease, auto_extend, sent, remaining);
                     if term.is_fresh(now) {

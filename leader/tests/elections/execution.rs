@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
 use futures_util::FutureExt;
-use leader::event::Event;
+use leader::event::{Event, Listener};
 use leader::{ElectorFactory, ErrorKind, Interrupt, Lease, Outcome, block_on};
 use xtask::kit::eventually;
 
@@ -83,6 +83,35 @@ async fn an_interrupted_or_aborted_wait_is_cancelled_and_not_skipped(store: Stor
         std::iter::from_fn(|| events.try_recv()).filter(|e| !matches!(e, Event::Retried { .. })).collect();
     let is_cancelled = |pair: &[Event]| matches!(pair, [Event::Attempt { .. }, Event::Cancelled { .. }]);
     assert!(seen.len() == 4 && seen.chunks(2).all(is_cancelled), "{seen:?}");
+}
+
+/// Interrupts a bid that is past its first check, so that the store's answer and the interrupt are seen together.
+struct Interrupter(Interrupt);
+
+impl Listener for Interrupter {
+    fn on_event(&self, event: &Event) {
+        if matches!(event, Event::Attempt { .. }) {
+            self.0.interrupt();
+        }
+    }
+
+    fn is_inline(&self) -> bool {
+        true
+    }
+}
+
+#[tokio::test]
+async fn an_interrupt_outranks_an_answer_that_comes_after_it() {
+    for holders in [&[][..], &["rival"]] {
+        let (cluster, interrupt) = (leader::testing::Cluster::new(), Interrupt::new());
+        let rival = cluster.replica("rival").unwrap().elector("import");
+        let _held = if holders.is_empty() { None } else { Some(hold(&rival).await) };
+        let a = cluster.replica_from(node("a").listener(Interrupter(interrupt.clone()))).unwrap();
+
+        let ended = a.elector("import").min_lease(LONG).blocking().interruptible(&interrupt).run_infallible(drop);
+        assert_eq!(ended.unwrap_err().kind(), ErrorKind::Cancelled);
+        eventually("a grant is given back", async || nodes(&rival).await == holders).await;
+    }
 }
 
 async fn a_spawned_run_gives_each_outcome(store: Store) {
