@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::mysql::{MySqlDatabaseError, MySqlRow};
-use sqlx::{ConnectOptions, MySql, Row};
+use sqlx::mysql::MySqlDatabaseError;
+use sqlx::{ConnectOptions, MySql};
 
-use super::shared::{Driver, Source, failure, run};
-use super::{Cause, Connector, Dialect, Reply, Script, Session};
+use super::shared::{Driver, Source, failure};
+use super::{Cause, Connector, Dialect, Session};
 use crate::error::{Error, ErrorKind};
 
 adapt! {
@@ -45,17 +45,6 @@ impl Connector for Server {
     }
 }
 
-#[async_trait]
-impl Session for sqlx::MySqlConnection {
-    async fn run(&mut self, script: Script) -> Reply {
-        run::<MySql>(self, script.text).await
-    }
-
-    async fn close(self: Box<Self>) {
-        drop(sqlx::Connection::close(*self).await);
-    }
-}
-
 impl Driver for MySql {
     fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind) {
         let kind = match error.try_downcast_ref().map_or(0, MySqlDatabaseError::number) {
@@ -74,10 +63,6 @@ impl Driver for MySql {
             _ => ErrorKind::Backend,
         };
         (Cause::Refused, kind)
-    }
-
-    fn text(row: &MySqlRow, column: usize) -> Result<Option<String>, sqlx::Error> {
-        row.try_get_unchecked(column)
     }
 
     fn affected(result: &Self::QueryResult) -> u64 {

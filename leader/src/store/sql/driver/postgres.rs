@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::stream::{self, BoxStream};
-use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions, PgRow};
-use sqlx::{ConnectOptions, Postgres, Row};
+use sqlx::postgres::{PgConnectOptions, PgListener, PgPoolOptions};
+use sqlx::{ConnectOptions, Postgres};
 
-use super::shared::{Driver, Source, failure, run};
-use super::{Cause, Connector, Dialect, Reply, Script, Session};
+use super::shared::{Driver, Source, failure};
+use super::{Cause, Connector, Dialect, Session};
 use crate::error::{Error, ErrorKind};
 
 adapt! {
@@ -55,17 +55,6 @@ impl Connector for Server {
     }
 }
 
-#[async_trait]
-impl Session for sqlx::PgConnection {
-    async fn run(&mut self, script: Script) -> Reply {
-        run::<Postgres>(self, script.text).await
-    }
-
-    async fn close(self: Box<Self>) {
-        drop(sqlx::Connection::close(*self).await);
-    }
-}
-
 impl Driver for Postgres {
     fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind) {
         let code = error.code().unwrap_or_default();
@@ -85,10 +74,6 @@ impl Driver for Postgres {
             _ => ErrorKind::Backend,
         };
         (Cause::Refused, kind)
-    }
-
-    fn text(row: &PgRow, column: usize) -> Result<Option<String>, sqlx::Error> {
-        row.try_get_unchecked(column)
     }
 
     fn affected(result: &Self::QueryResult) -> u64 {

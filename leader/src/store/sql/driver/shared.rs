@@ -2,23 +2,52 @@
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Database, Either, Executor};
+use sqlx::{AssertSqlSafe, ColumnIndex, ConnectOptions, Connection, Database, Decode, Either, Executor};
 
-use super::{Cause, Reply};
+use super::{Cause, Reply, Script, Session};
 use crate::error::{Error, ErrorKind};
+use crate::store::sql::literal::decode;
 use crate::store::sql::row::{Output, Row};
 
 /// What differs between sqlx's drivers.
-pub(super) trait Driver: Database {
+pub(super) trait Driver: Database<Row: TextRow> {
     /// Tells an error of the server's apart by its code.
     fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind);
 
-    /// Scripts use the text protocol, where every value is text; SQLite converts.
-    fn text(row: &Self::Row, column: usize) -> Result<Option<String>, sqlx::Error>;
-
     fn affected(result: &Self::QueryResult) -> u64;
+}
+
+/// A row of any driver. Scripts use the text protocol, where every value is text; SQLite converts.
+pub(super) trait TextRow {
+    fn texts(&self) -> Result<Row, sqlx::Error>;
+}
+
+impl<R: sqlx::Row> TextRow for R
+where
+    usize: ColumnIndex<R>,
+    for<'r> String: Decode<'r, R::Database>,
+{
+    fn texts(&self) -> Result<Row, sqlx::Error> {
+        let text = |column| Ok(self.try_get_unchecked::<Option<String>, _>(column)?.map(decode));
+        (0..self.len()).map(text).collect::<Result<_, _>>().map(Row::new)
+    }
+}
+
+#[async_trait]
+impl<C: Connection<Database: Driver<Connection = C>>> Session for C
+where
+    for<'c> &'c mut C: Executor<'c, Database = C::Database>,
+{
+    async fn run(&mut self, script: Script) -> Reply {
+        run::<C::Database>(self, script.text).await
+    }
+
+    async fn close(self: Box<Self>) {
+        drop(Connection::close(*self).await);
+    }
 }
 
 type OptionsOf<D> = <<D as Database>::Connection as Connection>::Options;
@@ -58,8 +87,6 @@ where
 pub(super) async fn gather<D: Driver>(
     mut results: BoxStream<'_, sqlx::Result<Either<D::QueryResult, D::Row>>>,
 ) -> Reply {
-    use sqlx::Row as _;
-
     let (mut reply, mut rows) = (Reply::default(), Vec::new());
     while let Some(result) = results.next().await {
         let step = result.and_then(|result| {
@@ -67,10 +94,7 @@ pub(super) async fn gather<D: Driver>(
                 Either::Left(done) => {
                     reply.outputs.push(Output { rows: std::mem::take(&mut rows), affected: D::affected(&done) });
                 }
-                Either::Right(row) => {
-                    let text = |column| Ok(D::text(&row, column)?.map(crate::store::sql::literal::decode));
-                    rows.push(Row::new((0..row.len()).map(text).collect::<Result<_, sqlx::Error>>()?));
-                }
+                Either::Right(row) => rows.push(row.texts()?),
             }
             Ok(())
         });

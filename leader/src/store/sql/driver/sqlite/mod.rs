@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteRow, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Row, Sqlite, SqliteConnection};
 use tokio::sync::{Mutex, OnceCell};
 
@@ -38,8 +38,8 @@ impl Anchor {
     async fn new(options: &SqliteConnectOptions) -> Result<Self, Error> {
         let mut connection = open(options).await?;
         let main = sqlx::raw_sql("PRAGMA database_list").fetch_one(&mut connection).await;
-        let file = main.and_then(|row| Sqlite::text(&row, 2)).map_err(|error| failure::<Sqlite>(error).1)?;
-        Ok(Self { _connection: Mutex::new(connection), is_on_disk: file.is_some_and(|file| !file.is_empty()) })
+        let file = main.and_then(|row| row.try_get::<String, _>(2)).map_err(|error| failure::<Sqlite>(error).1)?;
+        Ok(Self { _connection: Mutex::new(connection), is_on_disk: !file.is_empty() })
     }
 }
 
@@ -104,10 +104,6 @@ impl Driver for Sqlite {
             _ => ErrorKind::Backend,
         };
         (Cause::Refused, kind)
-    }
-
-    fn text(row: &SqliteRow, column: usize) -> Result<Option<String>, sqlx::Error> {
-        row.try_get_unchecked(column)
     }
 
     fn affected(result: &Self::QueryResult) -> u64 {

@@ -56,7 +56,7 @@ impl Session for Open {
     }
 
     async fn close(self: Box<Self>) {
-        drop(self.connection.close().await);
+        drop(Connection::close(self.connection).await);
     }
 }
 
