@@ -37,10 +37,10 @@ pub fn temporary(mutex: Mutex<u8>, #[lease] _lease: Lease) -> bool {
     mutex.lock().is_ok()
 }
 
-/// Is not written yet.
+/// Never returns.
 #[leader("diverges")]
 pub fn diverges() -> u8 {
-    unimplemented!()
+    unreachable!()
 }
 
 /// Returns a future.
