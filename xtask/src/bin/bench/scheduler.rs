@@ -67,20 +67,24 @@ pub(crate) async fn drain(sites: &Sites, peer_program: Option<&Path>) -> anyhow:
 }
 
 pub(crate) async fn lateness(sites: &Sites) -> anyhow::Result<()> {
-    const JOBS: u32 = 1_000;
-    for (how, jitter) in [("all at one instant", Duration::ZERO), ("with 0.9 s of jitter", SECOND * 9 / 10)] {
+    let loads = [
+        ("a lone job, five times a second", 1, SECOND / 5, Duration::ZERO, 200, 20.0),
+        ("1,000 jobs every second, all at one instant", 1_000, SECOND, Duration::ZERO, 15, 50.0),
+        ("1,000 jobs every second, with 0.9 s of jitter", 1_000, SECOND, SECOND * 9 / 10, 15, 50.0),
+    ];
+    for (load, jobs, period, jitter, ticks, limit) in loads {
         let node = start(sites).await?;
-        node.add_jobs(JOBS, SECOND, Timestamp::from_second(Timestamp::now().as_second() + 2)?).await?;
+        node.add_jobs(jobs, period, Timestamp::from_second(Timestamp::now().as_second() + 2)?).await?;
         node.jitter(jitter).await;
         // The first tick makes the leases' rows, and opens connections.
-        node.recorded(JOBS).await?;
+        node.recorded(jobs).await?;
         node.take_lateness();
-        node.recorded(JOBS * 16).await?;
+        node.recorded(jobs * (1 + ticks)).await?;
         let lateness = node.take_lateness();
         node.stop().await;
         let (typical, p99) = (median(lateness.clone()), percentile(lateness, 99));
         let measured = format!("p99 {p99:.0} ms, median {typical:.0} ms");
-        report::row(&format!("Lateness of 1,000 jobs every second, {how}"), &measured, "p99 under 50 ms", p99 < 50.0);
+        report::row(&format!("Lateness of {load}"), &measured, &format!("p99 under {limit} ms"), p99 < limit);
     }
     Ok(())
 }
