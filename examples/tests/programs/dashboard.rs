@@ -52,6 +52,8 @@ async fn every_panel_has_data_after_a_failure_and_a_takeover() {
     leader.process.kill();
     prometheus.until("sum(up) == 2 and sum(leader_scheduler_shards_owned) == max(leader_scheduler_shards)").await;
     prometheus.until(r#"count(leader_job_dead_executions{name="sync-ledger"} > 0) == 2"#).await;
+    // A success is stored only with a heartbeat, so the sample that showed a dead letter may have none.
+    prometheus.until("count(count by (instance) (leader_job_last_success_timestamp_seconds > 0)) == 2").await;
     prometheus.until(r#"ALERTS{alertname="LeaderDeadLetters",name="sync-ledger"}"#).await;
     prometheus.until(r#"absent(ALERTS{alertname=~"LeaderMissing|LeaderTooManyHolders|LeaderJobOverdue"})"#).await;
     prometheus.until(r#"leader_max_leaders{name="refresh-cache"} == Inf"#).await;
