@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use leader_metrics::{ALERTS, DASHBOARD};
 use serde_json::Value;
 use xtask::Backend;
-use xtask::kit::{Database, Process, Proxy, command_for};
+use xtask::kit::{Database, Process, Proxy, command_for, eventually};
 use xtask::programs::{self, PROMTOOL};
 
 use crate::program;
@@ -52,8 +52,6 @@ async fn every_panel_has_data_after_a_failure_and_a_takeover() {
     leader.process.kill();
     prometheus.until("sum(up) == 2 and sum(leader_scheduler_shards_owned) == max(leader_scheduler_shards)").await;
     prometheus.until(r#"count(leader_job_dead_executions{name="sync-ledger"} > 0) == 2"#).await;
-    // A success is stored only with a heartbeat, so the sample that showed a dead letter may have none.
-    prometheus.until("count(count by (instance) (leader_job_last_success_timestamp_seconds > 0)) == 2").await;
     prometheus.until(r#"ALERTS{alertname="LeaderDeadLetters",name="sync-ledger"}"#).await;
     prometheus.until(r#"absent(ALERTS{alertname=~"LeaderMissing|LeaderTooManyHolders|LeaderJobOverdue"})"#).await;
     prometheus.until(r#"leader_max_leaders{name="refresh-cache"} == Inf"#).await;
@@ -62,15 +60,13 @@ async fn every_panel_has_data_after_a_failure_and_a_takeover() {
     for rule in rules["groups"].as_array().unwrap().iter().flat_map(|group| group["rules"].as_array().unwrap()) {
         assert_eq!(rule["health"], "ok", "{rule}");
     }
-    // On a busy machine a scrape can time out, which empties the instant queries until the next one.
-    let mut empty = empty_queries(&prometheus);
-    for _ in 0..5 {
-        if !empty.is_empty() {
-            prometheus.until("sum(up) == 2").await;
-            empty = empty_queries(&prometheus);
-        }
-    }
-    assert_eq!(empty, [""; 0]);
+    // A success shows only after a heartbeat and a sample, and a scrape that times out empties the instant queries.
+    eventually("every panel to have data at once", async || {
+        let empty = empty_queries(&prometheus);
+        println!("Without data: {empty:?}");
+        empty.is_empty()
+    })
+    .await;
 }
 
 /// Runs each panel's queries as Grafana would, with every variable at its default.
