@@ -11,6 +11,7 @@ xtask::on_every_server!(
     swallows_old_and_new_connections_until_told_to_pass,
     refuses_until_told_to_pass,
     delays_and_counts_round_trips,
+    counts_the_statements_of_scripts,
 );
 
 const WRITE: &str = "INSERT INTO t VALUES (4242)";
@@ -107,4 +108,12 @@ async fn delays_and_counts_round_trips(db: Database) {
     session.execute("SELECT 3").await;
     assert!(started.elapsed() >= Duration::from_millis(400));
     assert_eq!(proxy.round_trips() - before, 2);
+}
+
+async fn counts_the_statements_of_scripts(db: Database) {
+    let (proxy, mut session) = set_up(&db).await;
+    let before = proxy.statements();
+    session.execute("SELECT 1; SELECT 2;").await;
+    session.execute("SELECT 3").await;
+    assert_eq!(proxy.statements() - before, 3);
 }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use futures_util::future::try_join_all;
 use xtask::Backend;
 
-use crate::report::{self, real};
+use crate::report::{self, Traffic, real};
 use crate::site::{self, Sites};
 
 pub(crate) const HOLDER: &str = "--holder";
@@ -18,17 +18,15 @@ pub(crate) async fn measure(sites: &Sites) -> anyhow::Result<()> {
     let proxy = sites.database(Backend::Postgres).await?.proxy().await;
     let holder = site::child(HOLDER, &proxy.url())?;
     holder.wait_for_line(|_| true).await;
-    let before = proxy.round_trips();
-    tokio::time::sleep(LEASE).await;
-    let rate = real(proxy.round_trips() - before) / LEASE.as_secs_f64();
+    let traffic = Traffic::watch(&proxy, LEASE).await;
     let line = holder.wait_for_line(|line| line.text.contains(' ')).await.text;
     let (kib, lost) = line.split_once(' ').context("no figures")?;
     let (each, lost) = (kib.parse::<f64>()? / real(LEASES), lost.parse::<u32>()?);
     report::row(
         "Holding 10,000 leases of 30 s",
-        &format!("{rate:.1} requests/s, {each:.2} KiB each, {lost} lost"),
-        "10/s, 2 KiB, none",
-        rate <= 10.0 && each <= 2.0 && lost == 0,
+        &format!("{traffic}, {each:.2} KiB each, {lost} lost"),
+        "10 statements/s, 2 KiB, none",
+        traffic.statements <= 10.0 && each <= 2.0 && lost == 0,
     );
     Ok(())
 }

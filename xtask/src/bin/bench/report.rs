@@ -1,6 +1,9 @@
-//! Medians, percentiles, and the table that they are printed in.
+//! Medians, percentiles and rates, and the table that they are printed in.
 
+use std::fmt;
 use std::time::Duration;
+
+use xtask::kit::Proxy;
 
 /// How often each contender is measured, taking turns with the others.
 pub(crate) const ROUNDS: usize = 5;
@@ -41,4 +44,27 @@ pub(crate) fn real(count: impl TryInto<u64>) -> f64 {
 /// How much more an operation costs with ten times the data.
 pub(crate) fn growth(work: &str, ratio: f64) {
     row(work, &format!("{ratio:.2} × the cost"), "1.5 ×", ratio <= 1.5);
+}
+
+/// What passes a proxy in a second.
+pub(crate) struct Traffic {
+    pub(crate) statements: f64,
+    requests: f64,
+}
+
+impl Traffic {
+    pub(crate) async fn watch(proxy: &Proxy, time: Duration) -> Self {
+        let (statements, requests) = (proxy.statements(), proxy.round_trips());
+        tokio::time::sleep(time).await;
+        Self {
+            statements: real(proxy.statements() - statements) / time.as_secs_f64(),
+            requests: real(proxy.round_trips() - requests) / time.as_secs_f64(),
+        }
+    }
+}
+
+impl fmt::Display for Traffic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1} statements/s in {:.1} requests/s", self.statements, self.requests)
+    }
 }

@@ -99,13 +99,13 @@ pub(crate) async fn idle(sites: &Sites) -> anyhow::Result<()> {
     node.add_jobs(100_000, DAY, Timestamp::now() + DAY).await?;
     // An idle session may keep its statistics to itself for ten seconds.
     tokio::time::sleep(SECOND * 11).await;
-    let before = (node.database.ints(ROWS_READ).await[0], proxy.round_trips());
-    tokio::time::sleep(WATCH).await;
-    let rate = real(proxy.round_trips() - before.1) / WATCH.as_secs_f64();
-    let rows = node.database.ints(ROWS_READ).await[0] - before.0;
+    let before = node.database.ints(ROWS_READ).await[0];
+    let traffic = report::Traffic::watch(&proxy, WATCH).await;
+    let rows = node.database.ints(ROWS_READ).await[0] - before;
     sites.discard(node.stop().await).await?;
-    let measured = format!("{rate:.1} requests/s; {rows} rows of jobs and executions read in 20 s");
-    report::row("An idle node with 100,000 jobs", &measured, "3/s, no table scans", rate <= 3.0 && rows < 1_000);
+    let measured = format!("{traffic}; {rows} rows of jobs and executions read in 20 s");
+    let is_met = traffic.statements <= 3.0 && rows < 1_000;
+    report::row("An idle node with 100,000 jobs", &measured, "3 statements/s, no table scans", is_met);
     Ok(())
 }
 

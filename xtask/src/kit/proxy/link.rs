@@ -134,6 +134,8 @@ impl State {
 
     fn judge_request(&mut self, bytes: &[u8], network: &mut Network) -> Verdict {
         network.round_trips += u64::from(self.request.is_empty());
+        let pieces = bytes.split(|&byte| byte == b';');
+        network.statements += pieces.filter(|piece| piece.iter().any(u8::is_ascii_alphabetic)).count();
         self.request.extend_from_slice(bytes);
         match network.take_fault(&self.request) {
             Some(Fault::LoseRequest) => return Verdict::Close,

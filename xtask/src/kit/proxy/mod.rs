@@ -120,6 +120,13 @@ impl Proxy {
     pub fn round_trips(&self) -> u64 {
         lock(&self.network).round_trips
     }
+
+    /// How many statements clients have sent in scripts, told apart by semicolons.
+    ///
+    /// One that has a semicolon in its data, or that arrives in two reads, counts more than once.
+    pub fn statements(&self) -> usize {
+        lock(&self.network).statements
+    }
 }
 
 impl Drop for Proxy {

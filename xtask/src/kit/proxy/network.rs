@@ -9,6 +9,7 @@ pub(super) struct Network {
     pub(super) swallowing: bool,
     pub(super) delay: Duration,
     pub(super) round_trips: u64,
+    pub(super) statements: usize,
     faults: Vec<(String, Fault)>,
     /// Owned here, so that a hung link's sockets stay open after its threads have ended.
     links: Vec<Arc<Link>>,
