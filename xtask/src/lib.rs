@@ -1,9 +1,10 @@
 //! Test tooling for this workspace: what `cargo xtask` and the integration tests share.
 //!
-//! [`servers`] starts throwaway database servers. Feature `kit` adds the module of that name, which gives each test
-//! a database of its own and the means to break things.
+//! [`servers`] starts throwaway SQL servers, and [`clusters`] the other kinds. Feature `kit` adds the module of that
+//! name, which gives each test a database of its own and the means to break things.
 
 mod backend;
+pub mod clusters;
 #[cfg(feature = "kit")]
 pub mod kit;
 pub mod programs;

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 pub struct Program {
     /// The executable's file name.
     pub name: &'static str,
-    /// The Debian and Ubuntu package that provides it.
+    /// The Debian and Ubuntu package that provides it, or else conda-forge's, after `conda-forge::`.
     pub package: &'static str,
     /// The tests that can't run without it.
     pub suite: &'static str,
@@ -31,19 +31,61 @@ pub const PROMETHEUS: Program = Program { name: "prometheus", package: "promethe
 pub const PROMTOOL: Program = Program { name: "promtool", package: "prometheus", suite: "promtool" };
 /// Drives Chromium, which its package brings along.
 pub const CHROMEDRIVER: Program = Program { name: "chromedriver", package: "chromium-driver", suite: "Chromium" };
+/// The Redis server, which is also its sentinel.
+pub const REDIS: Program = Program { name: "redis-server", package: "redis-server", suite: "Redis" };
+/// The Valkey server, which is also its sentinel.
+pub const VALKEY: Program = Program { name: "valkey-server", package: "conda-forge::valkey-server", suite: "Valkey" };
+/// The etcd server, in which Kubernetes also keeps its data.
+pub const ETCD: Program = Program { name: "etcd", package: "etcd-server", suite: "etcd and Kubernetes" };
+/// The Kubernetes API server.
+pub const KUBE_APISERVER: Program =
+    Program { name: "kube-apiserver", package: "conda-forge::kubernetes-server", suite: "Kubernetes" };
+/// Sets up etcd and Kubernetes.
+pub const CURL: Program = Program { name: "curl", package: "curl", suite: "etcd and Kubernetes" };
 
 /// Everything that `cargo xtask test` looks for and installs.
-pub const ALL: &[Program] = &[POSTGRES, MARIADB, PGBOUNCER, FAKETIME, PROMETHEUS, PROMTOOL, CHROMEDRIVER];
+pub const ALL: &[Program] = &[
+    POSTGRES,
+    MARIADB,
+    PGBOUNCER,
+    FAKETIME,
+    PROMETHEUS,
+    PROMTOOL,
+    CHROMEDRIVER,
+    REDIS,
+    VALKEY,
+    ETCD,
+    KUBE_APISERVER,
+    CURL,
+];
 
 impl Program {
     /// The executable's path, if it is installed.
     pub fn find(self) -> Option<PathBuf> {
-        find(self.name)
+        // Only for conda-forge's own: its packages bring others along, and a `redis-server` that is Valkey.
+        let from_conda =
+            || Some(conda_prefix().join("bin").join(self.name)).filter(|path| self.is_from_conda() && path.is_file());
+        find(self.name).or_else(from_conda)
+    }
+
+    /// Whether its package is conda-forge's.
+    pub fn is_from_conda(self) -> bool {
+        self.package.starts_with("conda-forge::")
     }
 
     pub(crate) fn require(self) -> anyhow::Result<PathBuf> {
         self.find().with_context(|| format!("`{}` is missing: install the package `{}`", self.name, self.package))
     }
+}
+
+/// The target directory that this was built in. A relative one counts from the workspace, as tests run elsewhere.
+pub fn target_directory() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(option_env!("CARGO_TARGET_DIR").unwrap_or("target"))
+}
+
+/// Where conda-forge's programs are installed.
+pub fn conda_prefix() -> PathBuf {
+    target_directory().join("conda")
 }
 
 /// Looks for an executable on `PATH`, then where distributions keep servers, which is often not on it.

@@ -16,11 +16,16 @@ pub(crate) fn word() -> String {
 /// Listens on a free loopback port.
 pub(crate) fn listener() -> io::Result<TcpListener> {
     (0..100)
-        .find_map(|_| TcpListener::bind((Ipv4Addr::LOCALHOST, port())).ok())
+        .find_map(|_| TcpListener::bind((Ipv4Addr::LOCALHOST, any_port())).ok())
         .ok_or_else(|| io::Error::other("found no free port on loopback"))
 }
 
-fn port() -> u16 {
+/// A loopback port that is free now.
+pub(crate) fn port() -> io::Result<u16> {
+    Ok(listener()?.local_addr()?.port())
+}
+
+fn any_port() -> u16 {
     let [low, high, ..] = number().to_le_bytes();
     PORTS.start + u16::from_le_bytes([low, high]) % (PORTS.end - PORTS.start)
 }

@@ -3,6 +3,7 @@ use std::{panic, thread};
 
 use anyhow::ensure;
 use xtask::Backend;
+use xtask::clusters::{Engine, Shared};
 use xtask::programs::{self, MARIADB, POSTGRES, Program};
 use xtask::servers::{MYSQL_HOME_VARIABLE, Server};
 
@@ -19,6 +20,7 @@ pub(super) enum Flavour {
 pub(super) struct Fleet {
     postgres: Option<Server>,
     mysql: Option<Server>,
+    others: Vec<(Engine, Option<Shared>)>,
     mysql_home: Option<PathBuf>,
     missing: Vec<Program>,
 }
@@ -34,15 +36,21 @@ impl Fleet {
         ensure!(missing.is_empty() || !xtask::in_ci(), "CI is set, so every suite must run");
         let mysql_home = (flavour == Flavour::MySql).then(install::mysql).transpose()?;
 
-        let (postgres, mysql) = thread::scope(|scope| {
+        let start = |engine: Engine| {
+            let installed = engine.programs().iter().all(|program| !missing.contains(program));
+            anyhow::Ok((engine, installed.then(|| Shared::start(engine)).transpose()?))
+        };
+        let (postgres, mysql, others) = thread::scope(|scope| {
+            let others = Engine::ALL.map(|engine| scope.spawn(move || start(engine)));
             let postgres = scope.spawn(|| (!missing.contains(&POSTGRES)).then(|| Server::start(Backend::Postgres)));
             let mysql = match &mysql_home {
                 Some(home) => Some(Server::start_mysql(home)),
                 None => (!missing.contains(&MARIADB)).then(Server::start_mariadb),
             };
-            (postgres.join().unwrap_or_else(|payload| panic::resume_unwind(payload)), mysql)
+            (join(postgres), mysql, others.map(join))
         });
-        Ok(Self { postgres: postgres.transpose()?, mysql: mysql.transpose()?, mysql_home, missing })
+        let others = others.into_iter().collect::<Result<_, _>>()?;
+        Ok(Self { postgres: postgres.transpose()?, mysql: mysql.transpose()?, others, mysql_home, missing })
     }
 
     /// The tests' environment. What is absent is set to nothing, so that no inherited value points them elsewhere.
@@ -54,6 +62,11 @@ impl Fleet {
         [url(Backend::Postgres, self.postgres.as_ref()), url(Backend::MySql, self.mysql.as_ref())]
             .into_iter()
             .flatten()
+            .chain(
+                self.others.iter().map(|(engine, server)| {
+                    (engine.url_variable(), server.as_ref().map(Shared::url).unwrap_or_default())
+                }),
+            )
             .chain([(MYSQL_HOME_VARIABLE, home)])
     }
 
@@ -61,4 +74,8 @@ impl Fleet {
     pub(super) fn missing(&self) -> &[Program] {
         &self.missing
     }
+}
+
+fn join<T>(thread: thread::ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
 }

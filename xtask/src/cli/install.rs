@@ -10,13 +10,27 @@ use anyhow::{Context, ensure};
 use rustix::process::geteuid;
 use xtask::programs::{self, Program};
 
-/// Installs the missing ones of `wanted` as root on Debian or Ubuntu, and returns those that are still missing.
+/// Installs the missing ones of `wanted`, and returns those that are still missing.
+///
+/// Debian's packages need root on Debian or Ubuntu, and conda-forge's need micromamba.
 pub(super) fn programs(mut wanted: Vec<Program>) -> anyhow::Result<Vec<Program>> {
     wanted.retain(|program| program.find().is_none());
-    if !wanted.is_empty() && geteuid().is_root() && Path::new("/etc/debian_version").exists() {
-        apt(&wanted.iter().map(|program| program.package).collect::<Vec<_>>())?;
-        wanted.retain(|program| program.find().is_none());
+    let packages = |from_conda| -> Vec<_> {
+        wanted.iter().filter(|program| program.is_from_conda() == from_conda).map(|program| program.package).collect()
+    };
+    let (debian, forge) = (packages(false), packages(true));
+    if !debian.is_empty() && geteuid().is_root() && Path::new("/etc/debian_version").exists() {
+        apt(&debian)?;
     }
+    if !forge.is_empty()
+        && let Some(micromamba) = programs::find("micromamba")
+    {
+        // Not every platform has every package, and the other suites can still run.
+        if let Err(error) = conda(&micromamba, &programs::conda_prefix(), &forge) {
+            eprintln!("xtask: {error:#}");
+        }
+    }
+    wanted.retain(|program| program.find().is_none());
     Ok(wanted)
 }
 
@@ -27,19 +41,22 @@ pub(super) fn mysql() -> anyhow::Result<PathBuf> {
         ensure!(installed(home.as_ref()), "LEADER_MYSQL_HOME is {home}, which has no bin/mysqld");
         return Ok(path::absolute(home)?);
     }
-    let target = xtask::variable("CARGO_TARGET_DIR")
-        .map_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("target"), PathBuf::from);
-    let home = path::absolute(target.join("mysql"))?;
+    let home = programs::target_directory().join("mysql");
     if !installed(&home) {
         let micromamba = programs::find("micromamba")
             .context("`--mysql` needs either micromamba, or LEADER_MYSQL_HOME set to a MySQL installation")?;
-        eprintln!("xtask: installing conda-forge's mysql-server in {}", home.display());
-        run(Command::new(micromamba)
-            .args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "mysql-server"])
-            .arg("--prefix")
-            .arg(&home))?;
+        conda(&micromamba, &home, &["mysql-server"])?;
     }
     Ok(home)
+}
+
+fn conda(micromamba: &Path, prefix: &Path, packages: &[&str]) -> anyhow::Result<()> {
+    eprintln!("xtask: installing with micromamba in {}: {}", prefix.display(), packages.join(" "));
+    let verb = if prefix.join("conda-meta").is_dir() { "install" } else { "create" };
+    run(Command::new(micromamba)
+        .args([verb, "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "--prefix"])
+        .arg(prefix)
+        .args(packages))
 }
 
 fn apt(packages: &[&str]) -> anyhow::Result<()> {

@@ -17,7 +17,8 @@ use self::fleet::Flavour;
 const USAGE: &str = "\
 Usage:
   cargo xtask test [--mysql] [-- <cargo test arguments>]
-      Start throwaway PostgreSQL and MariaDB servers, run every test, and stop them.
+      Start throwaway PostgreSQL, MariaDB, Redis, Valkey, etcd and Kubernetes servers, run every test,
+      and stop them.
   cargo xtask servers [--mysql]
       Start the same servers, print `export` lines for `cargo test`, and run until interrupted.
   cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [postgres] [mysql] [sqlite]]

@@ -6,6 +6,7 @@
 #![expect(clippy::missing_panics_doc, reason = "nearly everything here panics, as said once above")]
 
 mod database;
+mod engines;
 mod harness;
 mod process;
 mod proxy;
@@ -16,6 +17,7 @@ mod skip;
 mod wait;
 
 pub use self::database::{Database, User, numbers};
+pub use self::engines::{own, shared_url};
 #[doc(hidden)]
 pub use self::harness::run_test;
 pub use self::process::{Line, Process};

@@ -3,7 +3,7 @@
 //! Unless they are made [durable](Server::into_durable) they don't sync to disk, so what they commit survives a crash
 //! of the server but not of the machine. That keeps disk stalls out of timing tests.
 
-mod daemon;
+pub(crate) mod daemon;
 mod mysql;
 mod pgbouncer;
 mod postgres;
@@ -113,7 +113,7 @@ impl Server {
         // The superuser's password is kept here, so other users must not read it.
         let private = Permissions::from_mode(0o700);
         let directory = tempfile::Builder::new().prefix("leader-server-").permissions(private).tempdir()?;
-        let port = random::listener()?.local_addr()?.port();
+        let port = random::port()?;
         let engine = initialise(directory.path(), port).with_context(|| format!("could not set up {backend}"))?;
         let mut server =
             Self { backend, engine: Box::new(engine), port, arguments: Vec::new(), daemon: None, directory };

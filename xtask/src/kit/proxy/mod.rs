@@ -32,20 +32,30 @@ pub struct Proxy {
 
 impl Proxy {
     pub(super) fn start(mut url: Url) -> Self {
-        let default_port = if url.scheme().starts_with("postgres") { 5432 } else { 3306 };
-        let upstream = url.socket_addrs(|| Some(default_port)).expect("the server's host should resolve")[0];
+        // TLS would hide the needles. Both drivers take this key, but spell its value differently.
+        let (port, query) =
+            if url.scheme().starts_with("postgres") { (5432, "sslmode=disable") } else { (3306, "sslmode=disabled") };
+        url.set_query(Some(query));
+        Self::listen(url, Some(port))
+    }
+
+    /// Starts a proxy to the one host and port in a URL of any scheme.
+    pub fn in_front_of(url: &str) -> Self {
+        Self::listen(url.parse().expect("it should be a URL with one host"), None)
+    }
+
+    fn listen(mut url: Url, default_port: Option<u16>) -> Self {
+        let upstream = url.socket_addrs(|| default_port).expect("the server's host should resolve")[0];
         let socket = random::listener().expect("loopback should have a free port");
         let address = socket.local_addr().expect("it is bound");
         url.set_ip_host(address.ip()).and_then(|()| url.set_port(Some(address.port()))).expect("it has a host");
-        // TLS would hide the needles. Both drivers take this key, but spell its value differently.
-        url.set_query(Some(if default_port == 5432 { "sslmode=disable" } else { "sslmode=disabled" }));
 
         let network = Arc::default();
         let listener = Mutex::new(Some(Listener::start(socket, upstream, Arc::clone(&network))));
         Self { url, address, upstream, network, listener }
     }
 
-    /// The database's URL through this proxy, with TLS off.
+    /// The server's URL through this proxy. For an SQL database, TLS is off.
     pub fn url(&self) -> String {
         self.url.to_string()
     }
