@@ -136,8 +136,8 @@ impl Members for RedisMembers {
             let replicas = self.count() - 1;
             let wanted = [("MASTER", "master", 1), ("REPLICAS", "slave", replicas), ("SENTINELS", "sentinel", 2)];
             for (question, role, count) in wanted {
-                // Any trouble shows as a further flag.
-                let view = self.ask(sentinel, question)?;
+                // Any trouble shows as a further flag. Valkey keeps one, a peer's vote on the last primary, for good.
+                let view = self.ask(sentinel, question)?.replace(",master_down", "");
                 ensure!(view.matches(&format!("\nflags\n{role}\n")).count() == count, "a sentinel sees {view:?}");
             }
         }

@@ -19,19 +19,22 @@ fn ask(url: &str, request: &str) -> Result<String> {
 
 #[test]
 fn a_primary_that_is_cut_off_is_replaced_while_it_still_takes_writes() -> Result<()> {
-    let Some(cluster) = own(Engine::Redis, Cluster::start) else { return Ok(()) };
+    let Some(cluster) = own(Engine::Valkey, Cluster::start) else { return Ok(()) };
     let old = cluster.leader()?;
     cluster.cut_off(old);
     assert_eq!(ask(&cluster.member_url(old), "SET lost 1")?, "+OK");
     let new = cluster.wait_for_leader_other_than(old)?;
     assert_eq!(ask(&cluster.member_url(old), "INCR lost")?, ":2");
     assert_eq!(ask(&cluster.member_url(new), "INCR lost")?, ":1");
+    cluster.reconnect(old);
+    cluster.wait_until_healthy()?;
+    assert!(ask(&cluster.member_url(old), "INCR lost")?.starts_with("-READONLY"));
     Ok(())
 }
 
 #[test]
 fn sentinels_change_the_primary_on_request_and_take_back_the_old_one() -> Result<()> {
-    let Some(mut cluster) = own(Engine::Valkey, |engine| Cluster::start_redis(engine, 1, &[])) else { return Ok(()) };
+    let Some(mut cluster) = own(Engine::Redis, |engine| Cluster::start_redis(engine, 1, &[])) else { return Ok(()) };
     assert_eq!(cluster.change_leader()?, 1);
     cluster.restart(0)?;
     cluster.wait_until_healthy()?;
