@@ -40,11 +40,12 @@
 //! | `macros` | on | the attribute |
 //! | `scheduler` | on | scheduled jobs |
 //! | `postgres`, `mysql`, `sqlite` | off | the drivers; `mysql` covers MariaDB |
+//! | `redis`, `etcd`, `kubernetes` | off | those stores, with TLS; `redis` covers Valkey and Sentinel |
 //! | `tls-rustls` | off | TLS; for the database, any TLS feature of your own sqlx dependency does as well |
 //! | `http` | off | delivering jobs to remote executors, and pinging a dead man's switch |
 //! | `webhook` | off | verifying such deliveries, with no HTTP client |
 //! | `admin` | off | operators' actions, the audit log and admin users |
-//! | `cli` | off | the `leader` command, with `admin` and every driver |
+//! | `cli` | off | the `leader` command, with `admin` and every store |
 //! | `conformance` | off | the test suite for custom stores |
 //!
 //! # Stability

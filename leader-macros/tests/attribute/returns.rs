@@ -126,7 +126,10 @@ async fn any_error_type_will_do_and_is_described_as_well_as_it_allows() {
         let texts: Vec<_> = std::iter::from_fn(|| events.try_recv())
             .filter_map(|event| if let Event::Finished { error, .. } = event { error } else { None })
             .collect();
-        assert_eq!(texts, ["saving: disk full", "Some(1)", "()", std::any::type_name::<Mute>()].map(Into::into));
+        assert_eq!(
+            texts,
+            ["saving: disk full", "Some(1)", "()", std::any::type_name::<Mute>()].map(std::sync::Arc::<str>::from)
+        );
     })
     .await;
 }

@@ -36,7 +36,10 @@ impl Admin {
     /// [`Unsupported`](ErrorKind::Unsupported), unless the factory has one of the SQL stores.
     pub fn new(factory: &ElectorFactory) -> Result<Self, Error> {
         let Backend::Sql(database) = &factory.0.keeper.backend else {
-            return Err(Error::new(ErrorKind::Unsupported, "administration needs a SQL store"));
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "the console and operators' actions need a SQL store; on others, `leader doctor` and `leader leases` work",
+            ));
         };
         let jobs = SqlJobs::new(Arc::clone(database), factory.0.keeper.runtime.clone(), factory.namespace().into());
         Ok(Self {

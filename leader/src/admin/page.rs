@@ -32,10 +32,7 @@ impl Admin {
         filter: &Filter,
         read: impl Fn(&Row) -> Result<T, Error>,
     ) -> Result<Page<T>, Error> {
-        let limit = filter.limit.unwrap_or(50);
-        if !(1..=1_000).contains(&limit) {
-            return Err(Error::invalid("a page has 1 to 1,000 records"));
-        }
+        let limit = page_size(filter)?;
         let after = filter.after.as_deref().map(|after| position(after, listing.order)).transpose()?;
         self.keep_between(&mut listing, filter);
         let once = || {
@@ -65,6 +62,11 @@ impl Admin {
     }
 }
 
+pub(super) fn page_size(filter: &Filter) -> Result<u32, Error> {
+    let limit = Some(filter.limit.unwrap_or(50)).filter(|limit| (1..=1_000).contains(limit));
+    limit.ok_or_else(|| Error::invalid("a page has 1 to 1,000 records"))
+}
+
 /// Whether a search has come to the end of the filter's time.
 fn is_past(Position(parts): &Position, listing: &Listing, filter: &Filter) -> bool {
     match parts.first() {
@@ -77,12 +79,12 @@ fn is_past(Position(parts): &Position, listing: &Listing, filter: &Filter) -> bo
 }
 
 /// A position as JSON in hexadecimal.
-fn cursor(position: &Position) -> Result<String, Error> {
+pub(super) fn cursor(position: &Position) -> Result<String, Error> {
     serde_json::to_vec(position).map(|json| hex(&json)).map_err(|_| unexpected())
 }
 
 /// The reverse of [`cursor`].
-fn position(cursor: &str, order: Order) -> Result<Position, Error> {
+pub(super) fn position(cursor: &str, order: Order) -> Result<Position, Error> {
     let byte = |digits| u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
     let json = cursor.trim().as_bytes().chunks(2).map(byte).collect::<Option<Vec<_>>>();
     let position = json.and_then(|json| serde_json::from_slice(&json).ok()).filter(|position| order.admits(position));

@@ -66,7 +66,7 @@ impl Keeper {
                 // Dropping the bid gives the lease back.
                 Ok(Acquired::Granted { .. }) if let Some(refusal) = refusal() => return Err(refusal),
                 Ok(Acquired::Granted { token, acquired_at, remaining }) => {
-                    let term = Term::new(lease, auto_extend, sent, remaining);
+                    let term = Term::new(lease, auto_extend, sent, remaining).heard_within(self.max_silence, sent);
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
@@ -95,7 +95,7 @@ impl Keeper {
         sent: crate::runtime::Moment,
         remaining: Duration,
     ) -> Option<Arc<Hold>> {
-        let term = Term::new(lease, true, sent, remaining);
+        let term = Term::new(lease, true, sent, remaining).heard_within(self.max_silence, sent);
         term.is_fresh(self.runtime.now()).then(|| Hold::new(self, grant, holder, term, false))
     }
 

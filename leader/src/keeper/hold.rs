@@ -222,7 +222,7 @@ impl Hold {
     }
 
     pub(super) fn renewal(&self, lease: Option<Duration>) -> Renew {
-        let lease = lease.unwrap_or_else(|| self.state.lock().term.lease());
+        let lease = lease.unwrap_or_else(|| self.state.lock().term.renewal());
         Renew { id: self.grant.id.clone(), slot: self.grant.slot, holder: self.holder, lease }
     }
 
@@ -249,8 +249,11 @@ impl Hold {
         let extended = answer.and_then(|remaining| {
             let remaining = remaining.unwrap_or_default();
             state.term.confirm(sent, remaining.min(asked));
+            if !remaining.is_zero() {
+                state.term.hear(sent);
+            }
             // A row that was locked comes back with the time that it had before.
-            let was_extended = remaining + now.since(sent) + Duration::from_millis(2) >= asked;
+            let was_extended = !remaining.is_zero() && remaining + now.since(sent) + Duration::from_millis(2) >= asked;
             was_extended.then_some(()).ok_or_else(|| Error::unavailable("another session has the lease's row locked"))
         });
         match extended.clone() {

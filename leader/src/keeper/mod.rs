@@ -25,6 +25,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::{Bus, Event};
 use crate::lease::Node;
 use crate::runtime::{Runtime, Signal, Tracker, abandoned};
+use crate::store::records::RecordStore;
 use crate::store::sql::Database;
 use crate::store::{LeaseStore, MemoryStore};
 
@@ -34,6 +35,8 @@ pub(crate) enum Backend {
     Sql(Arc<Database>),
     #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
     Memory(MemoryStore),
+    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
+    Records(Arc<RecordStore>),
     Custom,
 }
 
@@ -65,6 +68,7 @@ pub(crate) struct Keeper {
     pub(crate) work: Arc<Tracker>,
     pub(crate) statement_timeout: Duration,
     pub(crate) courtesy: courtesy::Courtesy,
+    max_silence: Option<Duration>,
     retry: RetryPolicy,
     lane: Mutex<lane::Lane>,
     renewer: renewer::Renewer,
@@ -75,6 +79,7 @@ impl Keeper {
     pub(crate) fn new(Parts { store, backend, runtime, bus, node, retry, statement_timeout }: Parts) -> Arc<Self> {
         let (draining, closing, closed, work, lane, renewer, hints) = Default::default();
         Arc::new(Self {
+            max_silence: store.max_silence(),
             store,
             backend,
             runtime,

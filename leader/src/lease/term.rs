@@ -20,16 +20,42 @@ pub(crate) struct Term {
     deadline: Moment,
     /// `None` for a lease that is not renewed automatically.
     renew_at: Option<Moment>,
+    silence: Option<Silence>,
     /// Renewals in a row that gained nothing.
     setbacks: u32,
+}
+
+/// A second, shorter term, which each answer of the store starts anew.
+#[derive(Clone, Copy, Debug)]
+struct Silence {
+    most: Duration,
+    since: Moment,
+    ask_at: Moment,
+}
+
+impl Silence {
+    fn new(most: Duration, since: Moment) -> Self {
+        Self { most, since, ask_at: since + most / 3 }
+    }
+}
+
+/// What a holder gives up of `span`. The floor covers a store that keeps only milliseconds.
+fn margin(span: Duration) -> Duration {
+    (span / 20).max(Duration::from_millis(10))
 }
 
 impl Term {
     /// A term from a request sent at `sent`, to which the store answered that `remaining` was left.
     pub(crate) fn new(lease: Duration, auto_extend: bool, sent: Moment, remaining: Duration) -> Self {
-        let mut term = Self { lease, deadline: sent, renew_at: auto_extend.then_some(sent), setbacks: 0 };
+        let mut term =
+            Self { lease, deadline: sent, renew_at: auto_extend.then_some(sent), silence: None, setbacks: 0 };
         term.confirm(sent, remaining.min(lease));
         term
+    }
+
+    /// The same term, for a store that has a [`max_silence`](crate::store::LeaseStore::max_silence).
+    pub(crate) fn heard_within(self, max_silence: Option<Duration>, sent: Moment) -> Self {
+        Self { silence: max_silence.map(|most| Silence::new(most, sent)), ..self }
     }
 
     /// Takes in an answer of the store. It measured `remaining` no earlier than `sent`, so counting from then errs on
@@ -37,10 +63,32 @@ impl Term {
     pub(crate) fn confirm(&mut self, sent: Moment, remaining: Duration) {
         // An extension may be far longer than the lease, and the two clocks drift apart for all of it.
         let span = self.lease.max(remaining);
-        // The floor covers a store that keeps only milliseconds.
-        let margin = (span / 20).max(Duration::from_millis(10));
-        self.deadline = self.deadline.max(sent + remaining.saturating_sub(margin));
+        self.deadline = self.deadline.max(sent + remaining.saturating_sub(margin(span)));
         self.renew_at = self.renew_at.map(|at| at.max(sent + remaining.saturating_sub(span * 2 / 3)));
+    }
+
+    /// Takes in that the store still had the lease when it answered a request sent at `sent`.
+    pub(crate) fn hear(&mut self, sent: Moment) {
+        self.silence = self.silence.map(|silence| Silence::new(silence.most, silence.since.max(sent)));
+    }
+
+    /// What a renewal asks for.
+    pub(crate) fn renewal(&self) -> Duration {
+        if self.renew_at.is_some() { self.lease } else { Duration::ZERO }
+    }
+
+    fn end(&self) -> Moment {
+        let unheard = self.silence.map(|Silence { most, since, .. }| since + most.saturating_sub(margin(most)));
+        unheard.map_or(self.deadline, |at| at.min(self.deadline))
+    }
+
+    fn ask_at(&self) -> Option<Moment> {
+        self.renew_at.into_iter().chain(self.silence.map(|silence| silence.ask_at)).min()
+    }
+
+    /// The lease, or the silence if that is shorter.
+    fn period(&self) -> Duration {
+        self.silence.map_or(self.lease, |silence| silence.most.min(self.lease))
     }
 
     pub(crate) fn lease(&self) -> Duration {
@@ -48,12 +96,12 @@ impl Term {
     }
 
     pub(crate) fn remaining(&self, now: Moment) -> Duration {
-        self.deadline.since(now)
+        self.end().since(now)
     }
 
     /// Whether enough is left to start a body, and still renew in time.
     pub(crate) fn is_fresh(&self, now: Moment) -> bool {
-        self.remaining(now) > self.lease / 3
+        self.remaining(now) > self.period() / 3
     }
 
     pub(crate) fn renewed(&mut self) {
@@ -65,19 +113,20 @@ impl Term {
         let backoff = Duration::from_millis(2 << self.setbacks.min(9));
         let pause = backoff.min(self.remaining(now) / 4).max(Duration::from_millis(2));
         self.renew_at = self.renew_at.map(|at| at.max(now + pause));
+        self.silence.iter_mut().for_each(|silence| silence.ask_at = silence.ask_at.max(now + pause));
         self.setbacks = self.setbacks.saturating_add(1);
         self.setbacks
     }
 
     pub(crate) fn due(&self) -> Moment {
-        self.renew_at.map_or(self.deadline, |at| at.min(self.deadline))
+        self.ask_at().map_or(self.end(), |at| at.min(self.end()))
     }
 
     pub(crate) fn step(&self, now: Moment) -> Step {
         let remaining = self.remaining(now);
         // A renewal may go a little early, to share a statement with others.
-        let early = if self.setbacks == 0 { self.lease / 30 } else { Duration::ZERO };
-        match self.renew_at {
+        let early = if self.setbacks == 0 { self.period() / 30 } else { Duration::ZERO };
+        match self.ask_at() {
             _ if remaining.is_zero() => Step::Stop,
             // Half of what is left, so that a connection that hangs leaves time to try another.
             Some(at) if at <= now + early => Step::Renew((remaining / 2).max(Duration::from_millis(20)).min(remaining)),
@@ -139,5 +188,18 @@ mod tests {
         }
         assert_eq!(now, at(28_500));
         assert!(last_try > at(28_490));
+    }
+
+    #[test]
+    fn silence_ends_a_term_that_has_time_left_and_each_answer_puts_that_off() {
+        for auto_extend in [true, false] {
+            let mut term = Term::new(LEASE, auto_extend, at(0), LEASE).heard_within(Some(LEASE / 10), at(0));
+            assert_eq!((term.due(), term.step(at(2_850))), (at(1_000), Step::Stop));
+            assert_eq!(term.renewal().is_zero(), !auto_extend);
+            term.hear(at(1_000));
+            assert_eq!((term.due(), term.remaining(at(2_850)).as_millis()), (at(2_000), 1_000));
+            term.hear(at(28_000));
+            assert_eq!(term.step(at(28_500)), Step::Stop);
+        }
     }
 }

@@ -5,8 +5,18 @@
 
 #[cfg(feature = "conformance")]
 pub mod conformance;
+#[cfg(feature = "etcd")]
+mod etcd;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 mod memory;
+#[cfg_attr(not(all(feature = "redis", feature = "etcd", feature = "admin")), allow(dead_code, unused_imports))]
+pub(crate) mod records;
+#[cfg(feature = "redis")]
+mod redis;
 mod request;
+#[cfg_attr(not(all(feature = "redis", feature = "etcd")), allow(dead_code))]
+mod schemes;
 #[cfg_attr(
     not(any(feature = "postgres", feature = "mysql", feature = "sqlite")),
     allow(dead_code, unused_imports, unreachable_pub)
@@ -24,6 +34,7 @@ use jiff::Timestamp;
 
 pub use self::memory::MemoryStore;
 pub use self::request::{Acquire, Acquired, Candidate, Registration, Release, Released, Renew};
+pub(crate) use self::schemes::Target;
 use crate::error::Error;
 use crate::lease::{Holder, LeaseId};
 pub use crate::lease::{HolderId, Node};
@@ -99,6 +110,14 @@ pub trait LeaseStore: Send + Sync + 'static {
     /// runs on tokio's clock; any other gets a thread of its own.
     fn is_in_process(&self) -> bool {
         self.inner().is_some_and(LeaseStore::is_in_process)
+    }
+
+    /// The longest that a holder may go on without an answer, however long its lease. Renewals then come often enough,
+    /// and ask for no more time if the lease is not to be extended.
+    ///
+    /// It is for a store that can lose leases. After a loss, that must grant none for as long.
+    fn max_silence(&self) -> Option<Duration> {
+        self.inner()?.max_silence()
     }
 
     /// How busy the store's connections are, if it has any.

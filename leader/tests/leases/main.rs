@@ -3,12 +3,16 @@
 #![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "conformance", feature = "macros"))]
 #![allow(clippy::unwrap_used, reason = "a test reports by panicking")]
 
+#[cfg(feature = "admin")]
+mod authority;
 mod blocking;
 mod clocks;
 mod conformance;
 mod connections;
 mod cost;
 mod deadline;
+#[cfg(feature = "cli")]
+mod engines;
 mod exclusion;
 mod faults;
 mod health;

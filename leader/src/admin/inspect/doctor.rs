@@ -1,13 +1,9 @@
 //! The checks of a database, each with what to do about it.
 
-use std::time::Duration;
-
-use jiff::{SignedDuration, Timestamp};
-
 use super::check::Check;
 use super::grants::{grants, privileges};
 use super::probe::probe;
-use super::{access, settings};
+use super::{access, clock, settings};
 use crate::error::{Error, ErrorKind};
 use crate::store::sql::{Catalog, Database, Dialect, Flaws, Schema, Sql, sql, unexpected};
 
@@ -22,7 +18,7 @@ pub(super) fn no_connection(error: &Error) -> Check {
         ErrorKind::PermissionDenied => "Have this role granted the use of the database.",
         ErrorKind::Unsupported => "Do as the message says.",
         ErrorKind::Unavailable => "Check the host and port, that the server is up, and that it has a free connection.",
-        _ => "Check the URL, the table prefix and the PostgreSQL schema.",
+        _ => "Check the URL and, for a SQL store, the table prefix and the PostgreSQL schema.",
     };
     Check::failed("connection", error.to_string(), remedy)
 }
@@ -48,7 +44,7 @@ pub(super) async fn examine(database: &Database, schema: &Schema) -> Result<Vec<
         }
         add("grants", doctor.grants(&catalog).await);
     }
-    add("clock", doctor.clock().await);
+    add("clock", clock::examine(|| database.time()).await);
     if version > 0 && database.syntax.dialect != Dialect::Sqlite {
         add("access", access::examine(database, schema, &catalog).await);
     }
@@ -174,29 +170,5 @@ impl Doctor<'_> {
         // SQLite has no privileges, so there the question is only whether the table exists.
         let privileges = if syntax.dialect == Dialect::Sqlite { &["SELECT"] } else { privileges(table) };
         privileges.iter().map(statement).collect()
-    }
-
-    async fn clock(&self) -> Result<Check, Error> {
-        // The quickest of a few round trips bounds the error best.
-        let mut best = (SignedDuration::MAX, SignedDuration::ZERO);
-        for _ in 0..3 {
-            let sent = Timestamp::now();
-            let theirs = self.database.time().await?;
-            let doubt = Timestamp::now().duration_since(sent).abs() / 2;
-            best = best.min((doubt, theirs.duration_since(sent) - doubt));
-        }
-        let (doubt, offset) = best;
-        let finding = format!(
-            "the database is {} ms {} this machine, give or take {} ms",
-            offset.abs().as_millis(),
-            if offset.is_negative() { "behind" } else { "ahead of" },
-            doubt.as_millis() + 1,
-        );
-        if offset.unsigned_abs() <= doubt.unsigned_abs() + Duration::from_secs(1) {
-            return Ok(Check::passed("clock", finding));
-        }
-        let remedy = "Only the database's clock decides. If that is the wrong one, jobs fire at the wrong time: \
-                      correct it gradually, since a jump forwards can end leases that are in use.";
-        Ok(Check::warning("clock", finding, remedy))
     }
 }

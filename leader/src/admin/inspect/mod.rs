@@ -2,10 +2,12 @@
 
 mod access;
 mod check;
+mod clock;
 mod doctor;
 mod grants;
 mod plan;
 mod probe;
+mod records;
 mod settings;
 
 use std::fmt;
@@ -13,10 +15,14 @@ use std::time::Duration;
 
 pub use self::check::{Check, Verdict};
 pub use self::plan::SchemaPlan;
-use crate::error::Error;
+use super::filter::Filter;
+use super::leases::LeaseRecord;
+use super::page::Page;
+use crate::error::{Error, ErrorKind};
 use crate::runtime::Runtime;
-use crate::store::LeaseStore;
+use crate::store::records::{RecordStore, Setup};
 use crate::store::sql::{Database, Schema, Tuning, connector};
+use crate::store::{LeaseStore, Target};
 
 /// Examines a database without changing it. Unlike an [`Admin`](super::Admin), it needs no tables there.
 ///
@@ -63,6 +69,12 @@ impl Inspector {
     ///
     /// If the URL or schema is not valid, or the installed version can't be read.
     pub async fn plan(&self) -> Result<SchemaPlan, Error> {
+        if !self.is_sql() {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "only a SQL store has a schema; this one needs no migration",
+            ));
+        }
         let read = |database: Database, schema: Schema| async move {
             let installed = database.installed().await;
             database.close().await;
@@ -73,13 +85,38 @@ impl Inspector {
 
     /// Checks the connection, the schema's version, its tables and indexes, this role's grants, the clock, who
     /// can write the tables, and the server's settings. A check that an earlier failure rules out is left out.
+    ///
+    /// On Redis, etcd or Kubernetes, it tries the grants by writing a record and removing it.
     pub async fn doctor(&self) -> Vec<Check> {
+        if !self.is_sql() {
+            let examine = async { records::examine(&self.records().await?).await };
+            return examine.await.unwrap_or_else(|error| vec![doctor::no_connection(&error)]);
+        }
         let examine = |database: Database, schema: Schema| async move {
             let checks = doctor::examine(&database, &schema).await;
             database.close().await;
             checks
         };
         self.visit(examine).await.unwrap_or_else(|error| vec![doctor::no_connection(&error)])
+    }
+
+    /// Whether the URL is not that of Redis, etcd or Kubernetes, on which there can be no [`Admin`](super::Admin).
+    pub fn is_sql(&self) -> bool {
+        Target::of(&self.url).is_none()
+    }
+
+    /// [`Admin::leases`](super::Admin::leases), for a store that is not SQL.
+    ///
+    /// # Errors
+    ///
+    /// If the store can't be read, or the filter is not valid.
+    pub async fn leases(&self, namespace: &str, filter: &Filter) -> Result<Page<LeaseRecord>, Error> {
+        records::leases(&self.records().await?, namespace, filter).await
+    }
+
+    async fn records(&self) -> Result<RecordStore, Error> {
+        let target = Target::of(&self.url).ok_or_else(|| Error::invalid("a SQL store is read through an `Admin`"))?;
+        target.open(Setup { runtime: Runtime::dedicated()?, pool_size: 2, timeout: self.timeout }).await
     }
 
     /// On a thread of its own, as for a factory, so that the caller needs no runtime.

@@ -1,6 +1,6 @@
 //! The commands that list records.
 
-use leader::admin::{Admin, Filter, Page};
+use leader::admin::{Admin, Filter, Inspector, Page};
 use leader::event::Sample;
 use serde::Serialize;
 use serde_json::json;
@@ -11,6 +11,15 @@ use crate::output::{Failure, Report};
 use crate::table::{Row, table};
 
 pub(crate) async fn list(listing: Listing, globals: &Globals) -> Result<Report, Failure> {
+    let inspector = globals.inspector()?;
+    let listing = match listing {
+        Listing::Leases { which, node, paging } if !inspector.is_sql() => {
+            let read =
+                async |inspector: &Inspector, filter: &Filter| inspector.leases(&globals.namespace, filter).await;
+            return pages(&inspector, read, which.filter(None, node), &paging, globals).await;
+        }
+        listing => listing,
+    };
     let admin = &globals.admin().await?;
     let zone = &globals.tz;
     match listing {
@@ -66,15 +75,15 @@ async fn nodes(admin: &Admin, globals: &Globals) -> Result<Report, Failure> {
     Ok(report)
 }
 
-async fn pages<R: Row<N> + Serialize, const N: usize>(
-    admin: &Admin,
-    read: impl AsyncFn(&Admin, &Filter) -> Result<Page<R>, leader::Error>,
+async fn pages<S, R: Row<N> + Serialize, const N: usize>(
+    source: &S,
+    read: impl AsyncFn(&S, &Filter) -> Result<Page<R>, leader::Error>,
     mut filter: Filter,
     paging: &Paging,
     globals: &Globals,
 ) -> Result<Report, Failure> {
     filter.after.clone_from(&paging.after);
-    let (records, next) = search(admin, read, filter.clone(), (!paging.all).then_some(paging.limit)).await?;
+    let (records, next) = search(source, read, filter.clone(), (!paging.all).then_some(paging.limit)).await?;
     let mut report = report(&records, next.as_deref(), globals);
     if records.is_empty() && filter.is_narrowed() {
         let hint = if filter.key.is_some() { " --key must be exact; --search finds part of one." } else { "" };
@@ -84,9 +93,9 @@ async fn pages<R: Row<N> + Serialize, const N: usize>(
 }
 
 /// Up to `limit` records, and where to go on. A page may be short before the end, so this may read several.
-async fn search<R>(
-    admin: &Admin,
-    read: impl AsyncFn(&Admin, &Filter) -> Result<Page<R>, leader::Error>,
+async fn search<S, R>(
+    source: &S,
+    read: impl AsyncFn(&S, &Filter) -> Result<Page<R>, leader::Error>,
     mut filter: Filter,
     limit: Option<u32>,
 ) -> Result<(Vec<R>, Option<String>), Failure> {
@@ -94,7 +103,7 @@ async fn search<R>(
     let lacking = |records: &[R]| limit.map_or(1_000, |limit| limit - u32::try_from(records.len()).unwrap_or(limit));
     loop {
         filter.limit = Some(lacking(&records));
-        let page = read(admin, &filter).await?;
+        let page = read(source, &filter).await?;
         records.extend(page.items);
         filter.after = page.next;
         if filter.after.is_none() || lacking(&records) == 0 {

@@ -15,10 +15,12 @@ use crate::history::{MemorySink, Sink};
 use crate::keeper::{Backend, Keeper, Parts, RetryPolicy};
 use crate::lease::{Node, Options};
 use crate::runtime::Runtime;
+use crate::store::records::Setup;
 use crate::store::sql::{self, Connector, Database, Schema, Tuning};
-use crate::store::{LeaseStore, MemoryStore};
+use crate::store::{LeaseStore, MemoryStore, Target};
 
 const DAY: Duration = Duration::from_secs(86_400);
+const POOL_SIZE: u32 = 6;
 
 type Decorator = Box<dyn FnOnce(Arc<dyn LeaseStore>) -> Arc<dyn LeaseStore> + Send>;
 
@@ -163,11 +165,17 @@ impl Builder {
     /// Connects to the database at a `postgres://`, `mysql://`, `mariadb://` or `sqlite:` URL, and prepares its
     /// tables. A missing SQLite file is created, unless [`migrate`](Self::migrate) is off.
     ///
+    /// It also takes `redis://`, `valkey://`, `redis+sentinel://`, `etcd://` and `kubernetes://`, each with the feature
+    /// of its name. On a Redis that has just restarted or failed over, it waits up to ten seconds.
+    ///
     /// # Errors
     ///
     /// If a setting or the URL is not valid, the driver's feature is off, the database can't be reached or refuses,
     /// or its schema doesn't fit this release. Each has its own [kind](crate::ErrorKind).
     pub async fn connect(self, url: &str) -> Result<ElectorFactory, Error> {
+        if let Some(target) = Target::of(url) {
+            return self.open_records(target).await;
+        }
         let connector = sql::connector(url, self.config.migrate.unwrap_or(true))?;
         self.open(connector).await
     }
@@ -238,7 +246,7 @@ impl Builder {
         let tuning = Tuning {
             schema: self.config.schema.clone().unwrap_or_default(),
             migrate: self.config.migrate.unwrap_or(true),
-            pool_size: self.config.pool_size.unwrap_or(6),
+            pool_size: self.config.pool_size.unwrap_or(POOL_SIZE),
             statement_timeout: self.timeout(),
         };
         let runtime = Runtime::dedicated()?;
@@ -246,6 +254,18 @@ impl Builder {
         let store = self.wrap(Arc::clone(&database) as _);
         let bus = Bus::new(std::mem::take(&mut self.listeners))?;
         Ok(self.finish(store, Backend::Sql(database), runtime, bus))
+    }
+
+    async fn open_records(mut self, target: Target) -> Result<ElectorFactory, Error> {
+        self.validate()?;
+        let runtime = Runtime::dedicated()?;
+        let pool_size = self.config.pool_size.unwrap_or(POOL_SIZE) as usize;
+        let records = target.open(Setup { runtime: runtime.clone(), pool_size, timeout: self.timeout() }).await?;
+        records.settle().await?;
+        let records = Arc::new(records);
+        let store = self.wrap(Arc::clone(&records) as _);
+        let bus = Bus::new(std::mem::take(&mut self.listeners))?;
+        Ok(self.finish(store, Backend::Records(records), runtime, bus))
     }
 
     fn timeout(&self) -> Duration {

@@ -143,7 +143,7 @@ impl Lease {
     /// - [`LeaseLost`](ErrorKind::LeaseLost): nothing was committed.
     /// - [`CommitUnknown`](ErrorKind::CommitUnknown): the reply was lost, and the commit may have happened.
     /// - [`InvalidInput`](ErrorKind::InvalidInput): `tx` is a savepoint, or is on another database.
-    /// - [`Unsupported`](ErrorKind::Unsupported): the leases are in a custom store.
+    /// - [`Unsupported`](ErrorKind::Unsupported): the leases are not in a SQL store.
     /// - Any other: the database refused the commit, and the lease is as it was. After
     ///   [`Unavailable`](ErrorKind::Unavailable), as for a serialization failure, a new transaction may succeed.
     pub async fn commit(&self, tx: impl Transaction) -> Result<(), Error> {
@@ -176,7 +176,7 @@ impl Lease {
             _ if keeper.store.is_in_process() => commit_unfenced(tx).await,
             _ => Err(Error::new(
                 ErrorKind::Unsupported,
-                "a custom store can't fence a commit; check the token in your own SQL",
+                "only a SQL store can fence a commit; check the token in your own SQL",
             )),
         }
     }

@@ -10,7 +10,7 @@ use crate::event::Sample;
 use crate::keeper::Backend;
 use crate::lease::LeaseId;
 use crate::scheduler::model::{ExecutionQuery, ExecutionRecord, NodeRecord, Progress, SHARDS};
-use crate::scheduler::store::{Batcher, Claim, Found, JobStore, Lookup, MemoryJobs, NewExecution, SqlJobs};
+use crate::scheduler::store::{Batcher, Claim, Found, JobStore, Lookup, MemoryJobs, NewExecution, RecordJobs, SqlJobs};
 
 pub(crate) type Hook = Arc<dyn Fn(Task) -> Task + Send + Sync>;
 
@@ -60,7 +60,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) for a custom store: jobs need a SQL store or the memory store.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for a custom store.
     pub fn new(factory: &ElectorFactory) -> Result<Self, Error> {
         let keeper = &factory.0.keeper;
         let namespace = Arc::clone(&factory.0.namespace);
@@ -70,8 +70,9 @@ impl Client {
                 (Arc::clone(&store) as _, Some(store))
             }
             Backend::Memory(leases) => (Arc::new(MemoryJobs::new(leases.clone(), namespace)), None),
+            Backend::Records(store) => (Arc::new(RecordJobs::new(Arc::clone(store), namespace)), None),
             Backend::Custom => {
-                return Err(Error::new(ErrorKind::Unsupported, "the scheduler needs a SQL store or the memory store"));
+                return Err(Error::new(ErrorKind::Unsupported, "the scheduler can't run on a custom store"));
             }
         };
         Ok(Self { sql, ..Self::on(factory, store) })

@@ -9,8 +9,9 @@ use futures_util::future::try_join_all;
 use super::client::{Client, unknown};
 use super::task::{Start, Task};
 use crate::error::Error;
+use crate::keeper::Backend;
 use crate::scheduler::model::{ExecutionId, OUTBOX, Source};
-use crate::scheduler::store::{Found, Lookup, NewExecution, Unique};
+use crate::scheduler::store::{Found, Lookup, NewExecution, Unique, needs_sql};
 use crate::time::after;
 
 /// The most tasks in one call, and the most bytes in their payloads and headers.
@@ -21,6 +22,15 @@ const MAX_BYTES: usize = 64 << 20;
 impl Client {
     /// Runs a task once. Without a payload it gets that of the job with its key, so this also runs a job now.
     pub async fn enqueue(&self, task: Task) -> Result<ExecutionId, Error> {
+        self.check_store()?;
+        self.enqueue_on_any_store(task).await
+    }
+
+    fn check_store(&self) -> Result<(), Error> {
+        if matches!(self.factory.0.keeper.backend, Backend::Records(_)) { Err(needs_sql("tasks")) } else { Ok(()) }
+    }
+
+    pub(in crate::scheduler) async fn enqueue_on_any_store(&self, task: Task) -> Result<ExecutionId, Error> {
         let execution = self.execution(task).await?;
         let id = execution.id;
         // It may have to wait for a transaction that has the same id, and so shares its request with no other.
@@ -51,6 +61,7 @@ impl Client {
     /// # Ok(()) }
     /// ```
     pub async fn enqueue_all(&self, tasks: impl IntoIterator<Item = Task>) -> Result<Vec<ExecutionId>, Error> {
+        self.check_store()?;
         let addition = self.addition(self.bounded(tasks)?).await?;
         Ok(addition.ids(&self.add(&addition.executions).await?))
     }

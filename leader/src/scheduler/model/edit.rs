@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::plan::Cursor;
 use super::records::Skip;
@@ -11,7 +12,7 @@ use crate::event::SkipReason;
 use crate::lease::HolderId;
 
 /// A job, less its payload.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) struct JobRow {
     /// A random number, which all its ticks have in their ids.
     pub(crate) serial: i64,
@@ -30,7 +31,7 @@ pub(crate) struct JobRow {
     pub(crate) resumed_at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) struct Jitter {
     /// What was asked for.
     pub(crate) most: Duration,
@@ -39,7 +40,8 @@ pub(crate) struct Jitter {
 }
 
 /// Who set a job's schedule.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
     RunTime,
     Declared,

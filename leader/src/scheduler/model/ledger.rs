@@ -137,7 +137,7 @@ impl Closed {
 }
 
 /// What remains of the executions of one name and key that have been pruned.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub(crate) struct Ledger {
     /// The latest scheduled time of any that ended done.
     pub(crate) done_at: Option<Timestamp>,
@@ -179,7 +179,11 @@ impl Ledger {
     /// Drops the gaps that are too old or too many. The record is whole only from after them.
     pub(crate) fn trim(&mut self, now: Timestamp) {
         let old = self.gaps.partition_point(|gap| gap.last < before(now, MAX_AGE));
-        let dropped = self.gaps.drain(..old.max(self.gaps.len().saturating_sub(MAX_GAPS)));
+        self.keep_latest((self.gaps.len() - old).min(MAX_GAPS));
+    }
+
+    pub(crate) fn keep_latest(&mut self, gaps: usize) {
+        let dropped = self.gaps.drain(..self.gaps.len().saturating_sub(gaps));
         self.whole_from = self.whole_from.max(dropped.map(|gap| after(gap.last, MICROSECOND)).max());
     }
 }

@@ -28,7 +28,7 @@ named! {
 }
 
 /// The options that firing needs. They are stored, since a shard's owner may not have the handler.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
 pub(crate) struct Policy {
     pub(crate) misfire: Misfire,
     pub(crate) overlap: Overlap,

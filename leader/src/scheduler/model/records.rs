@@ -32,7 +32,7 @@ named! {
 }
 
 /// A range of ticks that were not run. It starts at its record's scheduled time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Skip {
     /// Why.
@@ -98,7 +98,7 @@ pub struct AttemptError {
 }
 
 /// How far an execution has come, in its handler's own units.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// How much is done.

@@ -34,7 +34,7 @@ pub(super) async fn run_at_start(client: &Client, job: &Definition) -> Result<()
         is_wanted = is_wanted && client.executions(due.clone().state(state)).await?.is_empty();
     }
     if is_wanted {
-        client.enqueue(Task::new(&*job.name)).await?;
+        client.enqueue_on_any_store(Task::new(&*job.name)).await?;
     }
     // Listeners and the log hear of a release that fails.
     drop(turn.release().await);

@@ -6,16 +6,19 @@ mod batcher;
 mod change;
 mod contract;
 mod memory;
+mod records;
 #[cfg_attr(not(any(feature = "postgres", feature = "mysql", feature = "sqlite")), allow(dead_code))]
 pub(crate) mod sql;
 #[cfg(test)]
 mod suite;
+mod tables;
 mod work;
 
 pub(crate) use self::batcher::{Batcher, Budget};
 pub(crate) use self::change::{Beat, Enrolment, Found, HandlerRow, Lookup, NewExecution, Orders, Unique};
 pub(crate) use self::contract::JobStore;
 pub(crate) use self::memory::MemoryJobs;
+pub(crate) use self::records::{RecordJobs, needs_sql};
 pub(crate) use self::sql::SqlJobs;
 pub(crate) use self::work::{
     Claim, Due, End, Ended, Fired, Firing, Line, Offer, Owned, Page, Pages, Position, Range, Standing, Take, Taken,

@@ -1,4 +1,5 @@
-//! The contract of a job store, as cases that the memory store and every database pass.
+//! The contract of a job store, as cases that the memory store and every database pass. Redis, etcd and Kubernetes
+//! pass those that need only declared jobs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use jiff::Timestamp;
 use super::change::{HandlerRow, Lookup, NewExecution, Unique};
 use super::contract::JobStore;
 use super::memory::MemoryJobs;
+use super::records::RecordJobs;
 use super::sql::SqlJobs;
 use super::work::{Due, End, Ended, Firing, Line, Offer, Owned, Position, Range, Take};
 use crate::election::{ElectorFactory, Guard};
@@ -22,7 +24,17 @@ const HOUR: Duration = Duration::from_secs(3_600);
 const SHORT: Duration = Duration::from_millis(100);
 
 macro_rules! cases {
-    ($($case:ident),+ $(,)?) => {$(
+    (@engine everywhere $case:ident $name:ident $engine:ident) => {
+        #[cfg(feature = "cli")]
+        #[tokio::test]
+        async fn $name() {
+            let Some(url) = xtask::kit::shared_url(xtask::clusters::Engine::$engine) else { return };
+            let builder = ElectorFactory::builder().namespace(fastrand::u64(..).to_string());
+            super::$case(Site::new(builder.connect(&url).await.unwrap()).await).await;
+        }
+    };
+    (@engine with_tables $($ignored:ident)+) => {};
+    ($stores:ident: $($case:ident),+ $(,)?) => {$(
         mod $case {
             use super::{ElectorFactory, Site};
 
@@ -38,26 +50,37 @@ macro_rules! cases {
 
             #[cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite"))]
             xtask::on_every_database!(sql);
+
+            cases!(@engine $stores $case redis Redis);
+            cases!(@engine $stores $case valkey Valkey);
+            cases!(@engine $stores $case etcd Etcd);
+            cases!(@engine $stores $case kubernetes Kubernetes);
         }
     )+};
 }
 
 cases!(
-    a_handler_is_found_by_any_of_its_names,
-    a_tick_is_fired_and_taken_at_once_with_its_payload,
-    a_tick_whose_lease_is_held_is_fired_and_left_as_if_never_claimed,
+    everywhere:
     a_cursor_moves_only_if_unchanged_and_under_its_shards_token,
     of_two_owners_of_one_job_one_fires,
-    paused_and_orphaned_jobs_are_not_due,
-    pages_follow_each_other_within_one_handler,
-    an_execution_is_taken_with_its_lease_or_not_at_all,
     a_repeated_take_finds_its_own_claim_until_that_ends,
     an_abandoned_claim_is_taken_over_and_its_end_comes_too_late,
     an_end_sets_the_state_and_the_next_time,
+    only_the_standing_claim_saves_a_checkpoint_or_progress,
+    a_declared_tick_waits_for_its_lease_and_is_then_taken,
+);
+
+cases!(
+    with_tables:
+    a_handler_is_found_by_any_of_its_names,
+    a_tick_is_fired_and_taken_at_once_with_its_payload,
+    a_tick_whose_lease_is_held_is_fired_and_left_as_if_never_claimed,
+    paused_and_orphaned_jobs_are_not_due,
+    pages_follow_each_other_within_one_handler,
+    an_execution_is_taken_with_its_lease_or_not_at_all,
     a_parked_execution_is_offered_once_it_heads_its_line,
     removing_a_job_skips_its_waiting_ticks_and_leaves_its_tasks,
     only_what_is_finished_is_pruned,
-    only_the_standing_claim_saves_a_checkpoint_or_progress,
     a_unique_id_outlasts_its_execution_for_as_long_as_it_asked,
 );
 
@@ -98,6 +121,7 @@ impl Site {
         let store: Arc<dyn JobStore> = match &keeper.backend {
             Backend::Sql(database) => Arc::new(SqlJobs::new(database.clone(), keeper.runtime.clone(), namespace)),
             Backend::Memory(leases) => Arc::new(MemoryJobs::new(leases.clone(), namespace)),
+            Backend::Records(records) => Arc::new(RecordJobs::new(records.clone(), namespace)),
             Backend::Custom => unreachable!(),
         };
         store.enrol(1).await.unwrap();
@@ -111,6 +135,11 @@ impl Site {
     async fn schedule(&self, name: &str, key: &str, payload: Option<&str>) {
         let payload = payload.map(str::to_owned);
         self.edit(name, key, Edit::Put { schedule: Schedule::at(self.past), payload, jitter: Jitter::default() }).await;
+    }
+
+    /// Declares that `mail` has one tick, `seconds` after the time that has passed.
+    async fn declare(&self, seconds: u64) {
+        self.edit("mail", "", Edit::Declare(Some(Schedule::at(self.past + Duration::from_secs(seconds))))).await;
     }
 
     /// Tells whether the job existed.
@@ -213,10 +242,28 @@ async fn a_tick_whose_lease_is_held_is_fired_and_left_as_if_never_claimed(site: 
     assert_eq!((offer.claim, offer.available_at, site.records().await[0].started_at), (0, site.past, None));
 }
 
+async fn a_declared_tick_waits_for_its_lease_and_is_then_taken(site: Site) {
+    let held = site.factory.elector("mail").try_acquire().await.unwrap().unwrap();
+    site.declare(0).await;
+    let firing = site.firing(site.due("mail").await.remove(0));
+    let takes = [Take::new(firing.first_offer().unwrap(), HOUR)];
+    let fired = site.store.fire(&[firing], &takes, &site.factory.0.keeper.node, false).await.unwrap();
+    assert_eq!(
+        (fired.moved[0], fired.taken[0].is_some(), site.states().await),
+        (true, false, vec![ExecutionState::Pending])
+    );
+    held.release().await.unwrap();
+    site.finish(end(&site.take_first(HOUR).await, AttemptOutcome::Done)).await;
+    assert_eq!((site.states().await, site.token("").await), (vec![ExecutionState::Done], None));
+    assert!(site.due("mail").await.is_empty() && site.offers().await.is_empty());
+}
+
 async fn a_cursor_moves_only_if_unchanged_and_under_its_shards_token(site: Site) {
-    site.schedule("mail", "acme", None).await;
+    site.declare(0).await;
     let stale = site.due("mail").await.remove(0);
-    site.schedule("mail", "acme", Some("2")).await;
+    for is_paused in [true, false] {
+        site.edit("mail", "", Edit::Pause(is_paused)).await;
+    }
     let job = site.due("mail").await.remove(0);
     assert!(!site.fire(site.firing(stale)).await);
     assert!(!site.fire(Firing { token: 1, ..site.firing(job.clone()) }).await);
@@ -229,8 +276,8 @@ async fn a_cursor_moves_only_if_unchanged_and_under_its_shards_token(site: Site)
 async fn of_two_owners_of_one_job_one_fires(site: Site) {
     let other = site.factory.elector(SHARDS).max_leaders(2).try_acquire().await.unwrap().unwrap();
     let (shard, token) = (other.lease().slot(), other.lease().token());
-    for key in 0..10 {
-        site.schedule("mail", &key.to_string(), None).await;
+    for second in 0..10 {
+        site.declare(second).await;
         let job = site.due("mail").await.remove(0);
         let theirs = Firing { shard, token, ..site.firing(job.clone()) };
         let (ours, theirs) = tokio::join!(site.fire(site.firing(job)), site.fire(theirs));
@@ -251,7 +298,7 @@ async fn paused_and_orphaned_jobs_are_not_due(site: Site) {
     assert_eq!((due, site.due("fax").await.len()), (vec![("active".to_owned(), 1)], 0));
     let (_, mut live) = site.store.due(&Owned { shards: vec![0], out_of: 1, grace: HOUR }, &[], HOUR).await.unwrap();
     live.sort();
-    assert_eq!(live, ["bill".into(), "mail".into()]);
+    assert_eq!(live, ["bill", "mail"].map(Arc::<str>::from));
 }
 
 async fn pages_follow_each_other_within_one_handler(site: Site) {

@@ -6,8 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::hash::stable_hash;
-use crate::lease::HolderId;
+use crate::lease::{HolderId, LeaseId, Node};
 use crate::scheduler::model::{ExecutionId, Load, Plan, Policy, Source, Spent, Verdict};
+use crate::store::{Acquire, Release};
 use crate::time::after;
 
 /// A place among a handler's due jobs or executions, which are in this order.
@@ -193,6 +194,11 @@ impl Take {
         if self.reads_extras { self.offer.payload_bytes + self.offer.other_bytes } else { 0 }
     }
 
+    /// Its request for the lease `id`.
+    pub(crate) fn bid(&self, id: LeaseId, node: &Node) -> Acquire {
+        Acquire { id, slot: 0, holder: self.holder, node: node.clone(), lease: self.lease, min_lease: Duration::ZERO }
+    }
+
     pub(crate) fn claim(&self) -> Claim {
         Claim { id: self.offer.id, holder: self.holder }
     }
@@ -233,6 +239,13 @@ pub(crate) struct Standing {
 pub(crate) struct Claim {
     pub(crate) id: ExecutionId,
     pub(crate) holder: HolderId,
+}
+
+impl Claim {
+    /// The request that gives back its lease `id`.
+    pub(crate) fn release(self, id: LeaseId) -> Release {
+        Release { id, slot: 0, holder: self.holder, keep_min_lease: false, wake: false }
+    }
 }
 
 /// The executions of one handler and key.

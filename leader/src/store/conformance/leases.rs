@@ -1,14 +1,13 @@
-//! The cases for leases and groups.
+//! The core cases: leases and groups.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 
 use super::bench::{Bench, LONG, SHORT, release, token, until};
 use crate::lease::LeaseId;
 use crate::store::{Acquire, Acquired, MAX_BATCH, Release, Released, Renew};
-use crate::time::after;
 
 pub async fn one_wins_and_the_other_loses(bench: Bench) {
     let (winner, loser) = (bench.request(LONG), bench.request(LONG));
@@ -22,7 +21,6 @@ pub async fn one_wins_and_the_other_loses(bench: Bench) {
     let holders = bench.store.holders(&winner.id).await.expect("holders");
     let [holder] = &holders[..] else { panic!("one holder, not {holders:?}") };
     assert_eq!((holder.node_id(), holder.address(), holder.token()), ("node", Some("http://node"), token));
-    assert_eq!(holder.expires_at(), after(holder.acquired_at(), LONG));
 
     bench.release(&winner).await;
     assert_eq!(bench.tokens(&winner.id).await, [0; 0]);
@@ -31,10 +29,10 @@ pub async fn one_wins_and_the_other_loses(bench: Bench) {
 }
 
 pub async fn a_lease_expires_and_its_renewal_does_not_revive_it(bench: Bench) {
-    let (holder, before) = (bench.request(SHORT), bench.store.now().await.expect("now"));
+    let (holder, before) = (bench.request(SHORT), Instant::now());
     let first = bench.win(&holder).await;
     bench.until_free(&holder.id).await;
-    assert!(bench.store.now().await.expect("now") >= after(before, SHORT), "it expired early");
+    assert!(before.elapsed() >= SHORT * 19 / 20, "it expired early");
 
     assert_eq!(bench.renew(&holder, LONG).await, None);
     assert!(bench.win(&bench.request(LONG)).await > first);
@@ -61,12 +59,12 @@ pub async fn a_stale_holder_can_neither_renew_nor_release(bench: Bench) {
     assert_eq!(bench.store.holders(&current.id).await.expect("holders"), before);
 }
 
-pub async fn tokens_rise_and_follow_the_clock(bench: Bench) {
+pub async fn tokens_rise(bench: Bench) {
     let mut last = 0;
     for _ in 0..25 {
-        let (holder, now) = (bench.request(LONG), bench.store.now().await.expect("now"));
+        let holder = bench.request(LONG);
         let token = bench.win(&holder).await;
-        assert!(token > last && token.cast_signed() >= now.as_microsecond(), "{token} after {last} at {now}");
+        assert!(token > last, "{token} after {last}");
         last = token;
         bench.release(&holder).await;
     }
@@ -82,14 +80,13 @@ pub async fn tokens_rise_across_pruning(bench: Bench) {
         bench.release(holder).await;
     }
     let prune = async |namespace: &str, idle| bench.store.prune(namespace, idle, 1).await.expect("prune");
-    let start = bench.store.now().await.expect("now");
-    until(async || bench.store.now().await.expect("now") > after(start, Duration::from_millis(5))).await;
 
     assert_eq!(prune(&bench.namespace, LONG).await, 0, "nothing has been idle for so long");
     assert_eq!(prune("another namespace", Duration::ZERO).await, 0);
-    for expected in [1, 1, 0] {
-        assert_eq!(prune(&bench.namespace, Duration::ZERO).await, expected);
+    for _ in &idle {
+        until(async || prune(&bench.namespace, Duration::ZERO).await == 1).await;
     }
+    assert_eq!(prune(&bench.namespace, Duration::ZERO).await, 0);
     assert_eq!(bench.tokens(&busy.id).await, [kept]);
     assert!(bench.win(&keyed("a")).await > last);
 }

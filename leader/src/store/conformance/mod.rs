@@ -8,6 +8,14 @@
 //! }
 //! ```
 //!
+//! The cases come in tiers, and a store that lacks one names the others: `store_conformance!(core, candidates: ..)`.
+//!
+//! | Tier | Checks | Needed for |
+//! |---|---|---|
+//! | `core` | exclusion, rising tokens, stale holders, minimum leases and slots | every election |
+//! | `clock` | exact times of expiry, and tokens that follow the store's clock | takeovers on time at a first try |
+//! | `candidates` | the registry | strategies and shards |
+//!
 //! Each case works in a namespace of its own, so they can share a store. They run on real time, in a second or two.
 
 #![allow(clippy::expect_used, clippy::panic, clippy::missing_panics_doc, reason = "a test reports by panicking")]
@@ -15,6 +23,7 @@
 
 mod bench;
 mod candidates;
+mod clock;
 mod leases;
 
 use std::time::Duration;
@@ -26,16 +35,16 @@ use super::LeaseStore;
 /// Makes a `#[test]` of each [conformance](crate::store::conformance) case.
 ///
 /// The argument is an async closure that gives `Some((store, anything))`, where `anything` is kept until the case
-/// ends. It gives `None` to skip the case, and must then say so itself.
+/// ends. It gives `None` to skip the case, and must then say so itself. Without tiers before it, it gets all three.
 #[macro_export]
 macro_rules! store_conformance {
-    ($open:expr) => {
+    (@tier core $open:expr) => {
         $crate::store_conformance! { @cases $open =>
             one_wins_and_the_other_loses,
             a_lease_expires_and_its_renewal_does_not_revive_it,
             a_renewal_extends_and_never_shortens,
             a_stale_holder_can_neither_renew_nor_release,
-            tokens_rise_and_follow_the_clock,
+            tokens_rise,
             tokens_rise_across_pruning,
             a_minimum_lease_outlasts_release_and_silence,
             an_unused_lease_gives_up_its_minimum,
@@ -45,6 +54,17 @@ macro_rules! store_conformance {
             names_and_keys_are_exact,
             a_full_batch_is_answered_in_order,
             slots_of_a_group_are_independent,
+        }
+    };
+    (@tier clock $open:expr) => {
+        $crate::store_conformance! { @cases $open =>
+            tokens_follow_the_clock,
+            a_lease_is_over_exactly_at_its_expiry,
+            a_row_is_pruned_as_soon_as_it_has_been_idle_for_long_enough,
+        }
+    };
+    (@tier candidates $open:expr) => {
+        $crate::store_conformance! { @cases $open =>
             candidates_are_listed_until_they_expire,
             candidates_keep_their_counts,
             dead_candidates_are_pruned,
@@ -56,11 +76,18 @@ macro_rules! store_conformance {
             $crate::store::conformance::run($open, $crate::store::conformance::cases::$case);
         }
     )*};
+    ($($tier:ident),+: $open:expr) => {
+        $($crate::store_conformance! { @tier $tier $open })+
+    };
+    ($open:expr) => {
+        $crate::store_conformance! { core, clock, candidates: $open }
+    };
 }
 
 #[doc(hidden)]
 pub mod cases {
     pub use super::candidates::*;
+    pub use super::clock::*;
     pub use super::leases::*;
 }
 

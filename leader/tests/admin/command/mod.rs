@@ -1,6 +1,7 @@
 //! The `leader` command, as a process.
 
 mod actions;
+mod engines;
 mod expansion;
 mod missed;
 mod setup;

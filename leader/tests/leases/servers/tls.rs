@@ -5,37 +5,15 @@ use std::path::Path;
 use std::process::Command;
 
 use leader::{ElectorFactory, ErrorKind};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use xtask::Backend;
 use xtask::kit::{Database, Process, eventually};
 use xtask::servers::Server;
 
 use super::refusal_of;
+use crate::authority::Authority;
 use crate::support::{LONG, assert_error, connect, grant, job, refusal, url_with};
 
 xtask::on_every_server!(certificates_are_verified_and_read_anew);
-
-struct Authority(CertifiedIssuer<'static, KeyPair>);
-
-impl Authority {
-    fn new(name: &str) -> Self {
-        let mut params = CertificateParams::default();
-        params.distinguished_name.push(DnType::CommonName, name);
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
-    }
-
-    /// A certificate for loopback, and its key, in one file.
-    fn issue(&self) -> String {
-        self.issue_for(vec!["127.0.0.1".to_owned()])
-    }
-
-    fn issue_for(&self, names: Vec<String>) -> String {
-        let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new(names).unwrap().signed_by(&key, &self.0).unwrap();
-        certificate.pem() + &key.serialize_pem()
-    }
-}
 
 /// Has every account but the superuser show a certificate, on PostgreSQL.
 const RULES: &str = "host all leader 127.0.0.1/32 scram-sha-256\n\

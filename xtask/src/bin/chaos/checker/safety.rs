@@ -44,7 +44,7 @@ pub(super) fn writes(journal: &Journal, findings: &mut Findings) {
 /// Each tick before a job's cursor has one record, and one booking if that says done, or else none.
 pub(super) fn ticks(journal: &Journal, findings: &mut Findings) {
     let period = micros(PERIOD);
-    let between = |first, last| {
+    let between = |first: i64, last: i64| {
         std::iter::successors(Some(first), move |tick| Some(tick + period)).take_while(move |tick| *tick <= last)
     };
     let (mut records, mut bookings) = (Tally::default(), Tally::default());

@@ -29,7 +29,12 @@ fn connector_among(drivers: &[(Dialect, FromUrl)], url: &str, creates_file: bool
         "postgres" | "postgresql" => (Dialect::Postgres, "postgres"),
         "mysql" | "mariadb" => (Dialect::MySql, "mysql"),
         "sqlite" | "sqlite3" => (Dialect::Sqlite, "sqlite"),
-        _ => return Err(Error::invalid("a database URL must start with postgres://, mysql://, mariadb:// or sqlite:")),
+        _ => {
+            return Err(Error::invalid(
+                "a database URL must start with postgres://, mysql://, mariadb://, sqlite:, redis://, valkey://, \
+                 redis+sentinel://, etcd:// or kubernetes://",
+            ));
+        }
     };
     if scheme != Dialect::Sqlite && !rest.starts_with("//") {
         return Err(Error::invalid(format!("a {scheme} URL looks like {feature}://user:password@host/database")));

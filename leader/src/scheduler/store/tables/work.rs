@@ -1,30 +1,41 @@
 //! Finding, firing, taking and finishing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::tables::{Job, Open, Tables, line_of, parse};
+use super::rows::{Job, Open, Tables, line_of, parse};
 use crate::event::AttemptOutcome;
 use crate::lease::{HolderId, LeaseId, Node};
 use crate::scheduler::model::{ExecutionId, ExecutionState, Load, MAX_BACKLOG, Policy, SHARDS, Skip, Source, Spent};
 use crate::scheduler::store::change::NewExecution;
 use crate::scheduler::store::work::{
-    Due, End, Extras, Firing, Line, Offer, Owned, Page, Position, Range, Standing, Take, Taken,
+    Due, End, Extras, Firing, Line, Offer, Owned, Page, Pages, Position, Range, Standing, Take, Taken,
 };
-use crate::store::{Acquire, Acquired, MemoryStore, Release};
+use crate::store::Acquired;
 use crate::time::after;
 
+/// The token and expiry of a slot, if it is live.
+type Live<'a> = &'a dyn Fn(&LeaseId, u32) -> Option<(u64, Timestamp)>;
+
 /// The tables and the leases of one namespace, at one instant.
-pub(super) struct Work<'a> {
-    pub(super) tables: &'a mut Tables,
-    pub(super) leases: &'a MemoryStore,
-    pub(super) namespace: &'a str,
-    pub(super) now: Timestamp,
+pub(crate) struct Work<'a> {
+    pub(crate) tables: &'a mut Tables,
+    pub(crate) live: Live<'a>,
+    pub(crate) namespace: &'a str,
+    pub(crate) now: Timestamp,
 }
 
 impl Work<'_> {
-    pub(super) fn due(&self, owned: &Owned, range: &Range) -> Page<Due> {
+    /// Also gives the handlers that fire.
+    pub(crate) fn due(&self, owned: &Owned, ranges: &[Range]) -> (Pages<Due>, Vec<Arc<str>>) {
+        let pages = ranges.iter().map(|range| self.due_in(owned, range)).collect();
+        let live = self.tables.handlers.iter().filter(|(_, handler)| handler.fires(self.now));
+        (Pages { pages, now: self.now }, live.map(|(name, _)| name.as_str().into()).collect())
+    }
+
+    fn due_in(&self, owned: &Owned, range: &Range) -> Page<Due> {
         let is_ours = |(line, job): &(&Line, &Job)| {
             line.name == range.name && !job.row.is_paused && owned.shards.contains(&(job.hash % owned.out_of))
         };
@@ -80,7 +91,7 @@ impl Work<'_> {
         self.tables.open.get(&id).map(|_| Timestamp::MAX).or_else(finished)
     }
 
-    pub(super) fn standing(&self, id: ExecutionId, line: &Line) -> Standing {
+    pub(crate) fn standing(&self, id: ExecutionId, line: &Line) -> Standing {
         Standing {
             has_job: self.tables.jobs.get(line).is_some_and(|job| job.row.serial == id.serial),
             has_successor: self.unfinished(line).any(|open| open.record.id.serial == id.serial && open.record.id > id),
@@ -88,13 +99,17 @@ impl Work<'_> {
         }
     }
 
-    pub(super) fn offers(&self, range: &Range) -> Page<Offer> {
+    pub(crate) fn offers(&self, ranges: &[Range]) -> Pages<Offer> {
+        Pages { pages: ranges.iter().map(|range| self.offers_in(range)).collect(), now: self.now }
+    }
+
+    fn offers_in(&self, range: &Range) -> Page<Offer> {
         if self.tables.is_paused(&range.name) {
             return Page::empty();
         }
         let ours = || self.tables.open.values().filter(|open| *open.record.name == *range.name && !open.is_parked);
         let held_until = |open: &Open| {
-            let lease = self.leases.live(&self.id(&open.record.name, &open.record.key), 0);
+            let lease = (self.live)(&self.id(&open.record.name, &open.record.key), 0);
             lease.filter(|_| open.record.state == ExecutionState::Claimed).map(|(_, expiry)| expiry)
         };
         let position = |open: &Open| Position { due_at: open.available_at, serial: open.record.id.serial };
@@ -136,8 +151,8 @@ impl Work<'_> {
         Page { rows, is_due, next_at: later.first().map(|(position, _)| position.due_at) }
     }
 
-    pub(super) fn fire(&mut self, Firing { job: due, plan, shard, token }: &Firing) -> bool {
-        let is_owner = self.leases.live(&self.id(SHARDS, ""), *shard).is_some_and(|(live, _)| live == *token);
+    pub(crate) fn fire(&mut self, Firing { job: due, plan, shard, token }: &Firing) -> bool {
+        let is_owner = (self.live)(&self.id(SHARDS, ""), *shard).is_some_and(|(live, _)| live == *token);
         let line = Line::new(&due.name, &due.key);
         let job = self.tables.jobs.get_mut(&line);
         let Some(job) = job.filter(|job| is_owner && job.revision == due.revision) else { return false };
@@ -160,9 +175,9 @@ impl Work<'_> {
         true
     }
 
-    pub(super) fn take(&mut self, take: &Take, node: &Node) -> Option<Taken> {
-        let Take { offer, holder, lease, .. } = take;
-        let id = self.id(&offer.name, &offer.key);
+    /// `bid` asks for the lease, if the execution is as it was offered.
+    pub(crate) fn take(&mut self, take: &Take, node: &Node, bid: impl FnOnce() -> Option<Acquired>) -> Option<Taken> {
+        let Take { offer, holder, .. } = take;
         let open = self.tables.open.get_mut(&offer.id)?;
         let is_repeat = open.claim == holder.get() && open.record.state == ExecutionState::Claimed;
         let is_as_offered = open.claim == offer.claim
@@ -171,11 +186,7 @@ impl Work<'_> {
         if !is_repeat && !is_as_offered {
             return None;
         }
-        let request =
-            Acquire { id, slot: 0, holder: *holder, node: node.clone(), lease: *lease, min_lease: Duration::ZERO };
-        let Acquired::Granted { token, acquired_at, remaining } = self.leases.grant(&[request]).pop()? else {
-            return None;
-        };
+        let Acquired::Granted { token, acquired_at, remaining } = bid()? else { return None };
         if !is_repeat {
             open.record.interruptions += u32::from(open.record.state == ExecutionState::Claimed);
             open.record.state = ExecutionState::Claimed;
@@ -194,7 +205,7 @@ impl Work<'_> {
         Some(Taken { token, acquired_at, remaining, done_at, extras: extras.unwrap_or_default() })
     }
 
-    pub(super) fn finish(&mut self, End { claim, line, verdict, errors }: &End) {
+    pub(crate) fn finish(&mut self, End { claim, verdict, errors, .. }: &End) {
         if let Some(open) = self.tables.claimed(*claim) {
             open.errors = errors.clone().or(open.errors.take());
             open.record.errors = parse(open.errors.as_deref());
@@ -210,11 +221,9 @@ impl Work<'_> {
                 self.tables.close(claim.id, verdict.state(), skip, self.now);
             }
         }
-        let id = self.id(&line.name, &line.key);
-        self.leases.free(&[Release { id, slot: 0, holder: claim.holder, keep_min_lease: false, wake: false }]);
     }
 
-    pub(super) fn park(&mut self, offer: &Offer) -> bool {
+    pub(crate) fn park(&mut self, offer: &Offer) -> bool {
         let is_behind = offer.behind.is_some_and(|ahead| self.tables.open.contains_key(&ahead));
         let open = self.tables.open.get_mut(&offer.id).filter(|open| is_behind && open.claim == offer.claim);
         open.map(|open| open.is_parked = true).is_some()

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::tables::{Tables, line_of};
+use super::rows::{Tables, line_of};
 use crate::scheduler::model::{
     Account, Closed, ExecutionId, ExecutionRecord, ExecutionState, Missing, Origin, Schedule, Watch, Watched,
     WatchedJob,
@@ -19,7 +19,7 @@ fn closed(record: &ExecutionRecord) -> Closed {
 
 impl Tables {
     /// The execution as one to watch, unless it is done.
-    pub(super) fn watched(&self, record: &ExecutionRecord) -> Option<Watched> {
+    pub(crate) fn watched(&self, record: &ExecutionRecord) -> Option<Watched> {
         if record.state == ExecutionState::Done {
             return None;
         }
@@ -34,7 +34,7 @@ impl Tables {
         Some(Watched { id: record.id, key: record.key.clone(), state: record.state, skip: record.skip, job })
     }
 
-    pub(super) fn missing(&self, line: &Line) -> Option<Missing> {
+    pub(crate) fn missing(&self, line: &Line) -> Option<Missing> {
         let job = self.jobs.get(line)?.row.clone();
         let ticks = self.finished.values().filter(|record| record.id.serial == job.serial).map(closed);
         let is_kept = |tick: &Closed| matches!(tick.state, ExecutionState::Done | ExecutionState::Skipped);
@@ -46,7 +46,7 @@ impl Tables {
         Some(Account { job, ledger, lapses, first_kept }.missing(&[]))
     }
 
-    pub(super) fn prune(
+    pub(crate) fn prune(
         &mut self,
         retention: Duration,
         dead_retention: Duration,
@@ -82,13 +82,29 @@ impl Tables {
         now: Timestamp,
     ) -> usize {
         let last = ExecutionId { scheduled_at: before(now, retention.min(dead_retention)), serial: 0 };
-        let needed = self.needed(last);
-        let old = self.finished.extract_if(..last, |id, record| {
+        self.fold(last, limit, now, |record| {
             let retention = if record.state == ExecutionState::Dead { dead_retention } else { retention };
-            record.scheduled_at < before(now, retention)
-                && record.finished_at < Some(before(now, retention))
-                && !needed.contains(id)
-        });
+            record.scheduled_at < before(now, retention) && record.finished_at < Some(before(now, retention))
+        })
+    }
+
+    /// Prunes all but the latest `count` finished executions, and those that are still needed.
+    pub(crate) fn keep_latest(&mut self, count: usize, now: Timestamp) {
+        if let Some(oldest) = self.finished.keys().nth_back(count.saturating_sub(1)) {
+            self.fold(*oldest, usize::MAX, now, |_| true);
+        }
+    }
+
+    /// Moves old executions from before `last` into the ledgers, and tells how many.
+    fn fold(
+        &mut self,
+        last: ExecutionId,
+        limit: usize,
+        now: Timestamp,
+        is_old: impl Fn(&ExecutionRecord) -> bool,
+    ) -> usize {
+        let needed = self.needed(last);
+        let old = self.finished.extract_if(..last, |id, record| is_old(record) && !needed.contains(id));
         let fold = |(_, record): (_, ExecutionRecord)| {
             let line = line_of(&record);
             if let Some(job) = self.jobs.get(&line) {

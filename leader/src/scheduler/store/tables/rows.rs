@@ -4,79 +4,134 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::event::SkipReason;
 use crate::lease::HolderId;
 use crate::scheduler::model::{
-    Edit, Edited, ExecutionId, ExecutionRecord, ExecutionState, JobRow, Known, Ledger, NewPayload, Policy, Skip, Source,
+    Edit, Edited, ExecutionId, ExecutionRecord, ExecutionState, JobRow, Known, Ledger, NewPayload, Policy, Progress,
+    Skip, Source,
 };
-use crate::scheduler::store::change::{HandlerRow, NewExecution};
+use crate::scheduler::store::change::{Beat, Enrolment, HandlerRow, NewExecution};
 use crate::scheduler::store::work::{Claim, Line};
+use crate::time::after;
 
 #[derive(Default)]
-pub(super) struct Tables {
-    pub(super) shards: Option<u32>,
-    pub(super) identities: BTreeMap<String, String>,
-    pub(super) handlers: BTreeMap<String, Handler>,
-    pub(super) jobs: BTreeMap<Line, Job>,
-    pub(super) open: BTreeMap<ExecutionId, Open>,
+pub(crate) struct Tables {
+    pub(crate) shards: Option<u32>,
+    pub(crate) identities: BTreeMap<String, String>,
+    pub(crate) handlers: BTreeMap<String, Handler>,
+    pub(crate) jobs: BTreeMap<Line, Job>,
+    pub(crate) open: BTreeMap<ExecutionId, Open>,
     /// The open executions of each name and key.
-    pub(super) lines: BTreeMap<Line, BTreeSet<ExecutionId>>,
-    pub(super) finished: BTreeMap<ExecutionId, ExecutionRecord>,
+    pub(crate) lines: BTreeMap<Line, BTreeSet<ExecutionId>>,
+    pub(crate) finished: BTreeMap<ExecutionId, ExecutionRecord>,
     /// Here their latest times done are kept up to date, and not only by pruning.
-    pub(super) ledgers: BTreeMap<Line, Ledger>,
+    pub(crate) ledgers: BTreeMap<Line, Ledger>,
     /// By handler and unique id: the execution, and until when it is remembered without that.
-    pub(super) uniques: BTreeMap<Line, (ExecutionId, Timestamp)>,
+    pub(crate) uniques: BTreeMap<Line, (ExecutionId, Timestamp)>,
 }
 
-pub(super) struct Handler {
-    pub(super) title: String,
-    pub(super) policy: Policy,
-    pub(super) done_within: Option<Duration>,
-    pub(super) is_disabled: bool,
-    pub(super) enabled_at: Timestamp,
-    pub(super) is_paused: bool,
-    pub(super) resumed_at: Timestamp,
-    pub(super) live_until: Timestamp,
-    pub(super) last_success_at: Option<Timestamp>,
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Handler {
+    pub(crate) title: String,
+    pub(crate) policy: Policy,
+    pub(crate) done_within: Option<Duration>,
+    pub(crate) is_disabled: bool,
+    pub(crate) enabled_at: Timestamp,
+    pub(crate) is_paused: bool,
+    pub(crate) resumed_at: Timestamp,
+    pub(crate) live_until: Timestamp,
+    pub(crate) last_success_at: Option<Timestamp>,
 }
 
 impl Handler {
-    pub(super) fn fires(&self, now: Timestamp) -> bool {
+    pub(crate) fn fires(&self, now: Timestamp) -> bool {
         self.live_until > now && !self.is_disabled && !self.is_paused
     }
 }
 
-pub(super) struct Job {
-    pub(super) row: JobRow,
-    pub(super) payload: Option<String>,
-    pub(super) hash: u32,
-    pub(super) revision: i64,
-    pub(super) updated_at: Timestamp,
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Job {
+    pub(crate) row: JobRow,
+    pub(crate) payload: Option<String>,
+    pub(crate) hash: u32,
+    pub(crate) revision: i64,
+    pub(crate) updated_at: Timestamp,
 }
 
-pub(super) struct Open {
-    pub(super) record: ExecutionRecord,
-    pub(super) source: Source,
-    pub(super) payload: Option<String>,
-    pub(super) headers: Option<String>,
-    pub(super) checkpoint: Option<String>,
-    pub(super) errors: Option<String>,
-    pub(super) available_at: Timestamp,
-    pub(super) claim: i64,
-    pub(super) is_parked: bool,
+pub(crate) struct Open {
+    pub(crate) record: ExecutionRecord,
+    pub(crate) source: Source,
+    pub(crate) payload: Option<String>,
+    pub(crate) headers: Option<String>,
+    pub(crate) checkpoint: Option<String>,
+    pub(crate) errors: Option<String>,
+    pub(crate) available_at: Timestamp,
+    pub(crate) claim: i64,
+    pub(crate) is_parked: bool,
 }
 
-pub(super) fn line_of(record: &ExecutionRecord) -> Line {
+impl From<NewExecution> for Open {
+    fn from(execution: NewExecution) -> Self {
+        let NewExecution { id, name, key, source, payload, headers, available_at, is_parked, .. } = execution;
+        let record = ExecutionRecord {
+            id,
+            name,
+            key,
+            scheduled_at: id.scheduled_at,
+            state: ExecutionState::Pending,
+            failures: 0,
+            interruptions: 0,
+            node_id: None,
+            next_attempt_at: None,
+            started_at: None,
+            finished_at: None,
+            error: None,
+            skip: None,
+            errors: Vec::new(),
+            snoozes: 0,
+            progress: None,
+            headers: parse(headers.as_deref()),
+        };
+        Self { record, source, payload, headers, checkpoint: None, errors: None, available_at, claim: 0, is_parked }
+    }
+}
+
+pub(crate) fn line_of(record: &ExecutionRecord) -> Line {
     Line::new(&record.name, &record.key)
 }
 
-pub(super) fn parse<T: serde::de::DeserializeOwned + Default>(json: Option<&str>) -> T {
+pub(crate) fn parse<T: serde::de::DeserializeOwned + Default>(json: Option<&str>) -> T {
     json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
 impl Tables {
-    pub(super) fn declare(&mut self, row: &HandlerRow, now: Timestamp) {
+    pub(crate) fn enrol(&mut self, shards: u32) -> Enrolment {
+        Enrolment { shards: *self.shards.get_or_insert(shards), identities: self.identities.clone() }
+    }
+
+    /// Tells whether any of the handlers was an orphan.
+    pub(crate) fn beat(&mut self, beats: &[Beat<'_>], ttl: Duration, now: Timestamp) -> bool {
+        let mut has_orphan = false;
+        for (name, success) in beats {
+            if let Some(handler) = self.handlers.get_mut(*name) {
+                has_orphan |= handler.live_until <= now;
+                handler.live_until = handler.live_until.max(after(now, ttl));
+                handler.last_success_at = handler.last_success_at.max(*success);
+            }
+        }
+        has_orphan
+    }
+
+    pub(crate) fn pause_all(&mut self, name: &str, is_paused: bool, now: Timestamp) {
+        if let Some(handler) = self.handlers.get_mut(name).filter(|handler| handler.is_paused != is_paused) {
+            handler.is_paused = is_paused;
+            handler.resumed_at = now;
+        }
+    }
+
+    pub(crate) fn declare(&mut self, row: &HandlerRow, now: Timestamp) {
         let identity = row.identity.to_string();
         for name in &row.names {
             self.identities.entry(name.to_string()).or_insert_with(|| identity.clone());
@@ -96,11 +151,11 @@ impl Tables {
         self.handlers.insert(identity, handler);
     }
 
-    pub(super) fn is_paused(&self, name: &str) -> bool {
+    pub(crate) fn is_paused(&self, name: &str) -> bool {
         self.handlers.get(name).is_some_and(|handler| handler.is_paused)
     }
 
-    pub(super) fn known(&self, line: &Line) -> Known {
+    pub(crate) fn known(&self, line: &Line) -> Known {
         Known {
             job: self.jobs.get(line).map(|job| job.row.clone()),
             has_handler: self.handlers.contains_key(&*line.name),
@@ -110,7 +165,7 @@ impl Tables {
     }
 
     /// Tells whether the job existed.
-    pub(super) fn edit(&mut self, line: &Line, edit: &Edit, now: Timestamp) -> bool {
+    pub(crate) fn edit(&mut self, line: &Line, edit: &Edit, now: Timestamp) -> bool {
         let known = self.known(line);
         let serial = known.job.as_ref().map(|job| job.serial);
         let Some(Edited { job, payload, skip }) = edit.apply(&known, now) else { return serial.is_some() };
@@ -143,7 +198,7 @@ impl Tables {
     }
 
     /// Gives the id of the execution that stands for it.
-    pub(super) fn enqueue(&mut self, execution: &NewExecution) -> ExecutionId {
+    pub(crate) fn enqueue(&mut self, execution: &NewExecution) -> ExecutionId {
         let owner = execution.unique.as_ref().map_or(execution.id, |unique| {
             self.uniques.entry(Line::new(&execution.name, &unique.id)).or_insert((execution.id, unique.kept_until)).0
         });
@@ -154,66 +209,48 @@ impl Tables {
     }
 
     /// Tells whether it is new.
-    pub(super) fn add(&mut self, execution: NewExecution) -> bool {
-        let NewExecution { id, name, key, source, payload, headers, available_at, is_parked, .. } = execution;
+    pub(crate) fn add(&mut self, execution: NewExecution) -> bool {
+        let id = execution.id;
         if self.has(id) {
             return false;
         }
-        self.lines.entry(Line::new(&name, &key)).or_default().insert(id);
-        let record = ExecutionRecord {
-            id,
-            name,
-            key,
-            scheduled_at: id.scheduled_at,
-            state: ExecutionState::Pending,
-            failures: 0,
-            interruptions: 0,
-            node_id: None,
-            next_attempt_at: None,
-            started_at: None,
-            finished_at: None,
-            error: None,
-            skip: None,
-            errors: Vec::new(),
-            snoozes: 0,
-            progress: None,
-            headers: parse(headers.as_deref()),
-        };
-        let open = Open {
-            record,
-            source,
-            payload,
-            headers,
-            checkpoint: None,
-            errors: None,
-            available_at,
-            claim: 0,
-            is_parked,
-        };
-        self.open.insert(id, open);
+        self.lines.entry(Line::new(&execution.name, &execution.key)).or_default().insert(id);
+        self.open.insert(id, execution.into());
         true
     }
 
-    pub(super) fn has(&self, id: ExecutionId) -> bool {
+    pub(crate) fn has(&self, id: ExecutionId) -> bool {
         self.open.contains_key(&id) || self.finished.contains_key(&id)
     }
 
     /// The execution, while the claim stands.
-    pub(super) fn claimed(&mut self, claim: Claim) -> Option<&mut Open> {
+    pub(crate) fn claimed(&mut self, claim: Claim) -> Option<&mut Open> {
         let stands =
             |open: &&mut Open| open.claim == claim.holder.get() && open.record.state == ExecutionState::Claimed;
         self.open.get_mut(&claim.id).filter(stands)
     }
 
+    /// Tells whether the claim still stood.
+    pub(crate) fn checkpoint(&mut self, claim: Claim, content: &str) -> bool {
+        self.claimed(claim).map(|open| open.checkpoint = Some(content.to_owned())).is_some()
+    }
+
+    pub(crate) fn report(&mut self, claim: Claim, progress: Progress) {
+        let open = self.open.get_mut(&claim.id).filter(|open| open.claim == claim.holder.get());
+        if let Some(record) = open.map(|open| &mut open.record).or(self.finished.get_mut(&claim.id)) {
+            record.progress = Some(progress);
+        }
+    }
+
     /// Records a range of ticks that will not run.
-    pub(super) fn skip(&mut self, line: &Line, id: ExecutionId, skip: Skip, now: Timestamp) {
+    pub(crate) fn skip(&mut self, line: &Line, id: ExecutionId, skip: Skip, now: Timestamp) {
         if self.add(NewExecution::new(id, &line.name, &line.key)) {
             self.close(id, ExecutionState::Skipped, Some(skip), now);
         }
     }
 
     /// Gives an execution its final state, and unparks the next in its line.
-    pub(super) fn close(&mut self, id: ExecutionId, state: ExecutionState, skip: Option<Skip>, now: Timestamp) {
+    pub(crate) fn close(&mut self, id: ExecutionId, state: ExecutionState, skip: Option<Skip>, now: Timestamp) {
         let Some(Open { record, source, .. }) = self.open.remove(&id) else { return };
         let line = line_of(&record);
         let ids = self.lines.entry(line.clone()).or_default();

@@ -1,4 +1,4 @@
-//! The job store's methods, each under the one lock.
+//! Jobs and executions beside a memory store's leases, under one lock.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,8 +8,10 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::tables::Tables;
-use super::work::Work;
+use super::change::{Beat, Enrolment, Found, HandlerRow, Lookup, NewExecution, Orders};
+use super::contract::JobStore;
+use super::tables::{Tables, Work};
+use super::work::{Claim, Due, End, Ended, Fired, Firing, Line, Offer, Owned, Pages, Range, Standing, Take, Taken};
 use crate::error::Error;
 use crate::event::Sample;
 use crate::lease::{LeaseId, Node};
@@ -17,13 +19,7 @@ use crate::scheduler::model::{
     Edit, ExecutionId, ExecutionQuery, ExecutionRecord, ExecutionState, JOBS, JobRecord, Known, Missing, OUTBOX,
     Progress,
 };
-use crate::scheduler::store::change::{Beat, Enrolment, Found, HandlerRow, Lookup, NewExecution, Orders};
-use crate::scheduler::store::contract::JobStore;
-use crate::scheduler::store::work::{
-    Claim, Due, End, Ended, Fired, Firing, Line, Offer, Owned, Pages, Range, Standing, Take, Taken,
-};
 use crate::store::MemoryStore;
-use crate::time::after;
 
 pub(crate) struct MemoryJobs {
     leases: MemoryStore,
@@ -58,7 +54,17 @@ impl MemoryJobs {
     fn locked<T>(&self, work: impl FnOnce(Work<'_>) -> T) -> T {
         let mut namespaces = self.namespaces.lock();
         let tables = namespaces.entry(Arc::clone(&self.namespace)).or_default();
-        work(Work { tables, leases: &self.leases, namespace: &self.namespace, now: self.leases.time() })
+        let live = |id: &LeaseId, slot| self.leases.live(id, slot);
+        work(Work { tables, live: &live, namespace: &self.namespace, now: self.leases.time() })
+    }
+
+    fn id(&self, line: &Line) -> LeaseId {
+        LeaseId::new(&self.namespace, &line.name, &line.key)
+    }
+
+    fn take_all(&self, work: &mut Work<'_>, takes: &[Take], node: &Node) -> Vec<Option<Taken>> {
+        let bid = |take: &Take| self.leases.grant(&[take.bid(self.id(&take.offer.line()), node)]).pop();
+        takes.iter().map(|take| work.take(take, node, || bid(take))).collect()
     }
 
     fn hint(&self, topic: &str) {
@@ -69,10 +75,7 @@ impl MemoryJobs {
 #[async_trait]
 impl JobStore for MemoryJobs {
     async fn enrol(&self, shards: u32) -> Result<Enrolment, Error> {
-        self.transact(|Work { tables, .. }| Enrolment {
-            shards: *tables.shards.get_or_insert(shards),
-            identities: tables.identities.clone(),
-        })
+        self.transact(|work| work.tables.enrol(shards))
     }
 
     async fn declare(&self, handlers: &[HandlerRow]) -> Result<(), Error> {
@@ -82,27 +85,14 @@ impl JobStore for MemoryJobs {
     }
 
     async fn heartbeat(&self, _: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Option<Orders>, Error> {
-        self.transact(|Work { tables, now, .. }| {
-            for (name, success) in handlers {
-                if let Some(handler) = tables.handlers.get_mut(*name) {
-                    if handler.live_until <= now {
-                        self.hint(JOBS);
-                    }
-                    handler.live_until = handler.live_until.max(after(now, ttl));
-                    handler.last_success_at = handler.last_success_at.max(*success);
-                }
-            }
-            None
-        })
+        if self.transact(|work| work.tables.beat(handlers, ttl, work.now))? {
+            self.hint(JOBS);
+        }
+        Ok(None)
     }
 
     async fn pause_all(&self, name: &str, is_paused: bool) -> Result<(), Error> {
-        self.transact(|Work { tables, now, .. }| {
-            if let Some(handler) = tables.handlers.get_mut(name).filter(|handler| handler.is_paused != is_paused) {
-                handler.is_paused = is_paused;
-                handler.resumed_at = now;
-            }
-        })?;
+        self.transact(|work| work.tables.pause_all(name, is_paused, work.now))?;
         self.hint(JOBS);
         self.hint(OUTBOX);
         Ok(())
@@ -135,17 +125,13 @@ impl JobStore for MemoryJobs {
     }
 
     async fn due(&self, owned: &Owned, ranges: &[Range], _: Duration) -> Result<(Pages<Due>, Vec<Arc<str>>), Error> {
-        self.transact(|work| {
-            let pages = ranges.iter().map(|range| work.due(owned, range)).collect();
-            let live = work.tables.handlers.iter().filter(|(_, handler)| handler.fires(work.now));
-            (Pages { pages, now: work.now }, live.map(|(name, _)| name.as_str().into()).collect())
-        })
+        self.transact(|work| work.due(owned, ranges))
     }
 
     async fn fire(&self, firings: &[Firing], takes: &[Take], node: &Node, hint: bool) -> Result<Fired, Error> {
         let fired = self.transact(|mut work| Fired {
             moved: firings.iter().map(|firing| work.fire(firing)).collect(),
-            taken: takes.iter().map(|take| work.take(take, node)).collect(),
+            taken: self.take_all(&mut work, takes, node),
         })?;
         if hint {
             self.hint(OUTBOX);
@@ -154,11 +140,11 @@ impl JobStore for MemoryJobs {
     }
 
     async fn offers(&self, ranges: &[Range], _: Duration) -> Result<Pages<Offer>, Error> {
-        self.transact(|work| Pages { pages: ranges.iter().map(|range| work.offers(range)).collect(), now: work.now })
+        self.transact(|work| work.offers(ranges))
     }
 
     async fn take(&self, takes: &[Take], node: &Node) -> Result<Vec<Option<Taken>>, Error> {
-        self.transact(|mut work| takes.iter().map(|take| work.take(take, node)).collect())
+        self.transact(|mut work| self.take_all(&mut work, takes, node))
     }
 
     async fn standings(&self, executions: &[(ExecutionId, Line)]) -> Result<Vec<Standing>, Error> {
@@ -166,24 +152,20 @@ impl JobStore for MemoryJobs {
     }
 
     async fn checkpoint(&self, claim: Claim, content: &str) -> Result<bool, Error> {
-        self.transact(|work| {
-            work.tables.claimed(claim).map(|open| open.checkpoint = Some(content.to_owned())).is_some()
-        })
+        self.transact(|work| work.tables.checkpoint(claim, content))
     }
 
     async fn progress(&self, reports: &[(Claim, Progress)]) -> Result<(), Error> {
-        self.transact(|Work { tables, .. }| {
-            for (claim, progress) in reports {
-                let open = tables.open.get_mut(&claim.id).filter(|open| open.claim == claim.holder.get());
-                if let Some(record) = open.map(|open| &mut open.record).or(tables.finished.get_mut(&claim.id)) {
-                    record.progress = Some(*progress);
-                }
-            }
-        })
+        self.transact(|work| reports.iter().for_each(|(claim, progress)| work.tables.report(*claim, *progress)))
     }
 
     async fn finish(&self, ends: &[End]) -> Result<Vec<Ended>, Error> {
-        self.transact(|mut work| ends.iter().for_each(|end| work.finish(end)))?;
+        self.transact(|mut work| {
+            for end in ends {
+                work.finish(end);
+                self.leases.free(&[end.claim.release(self.id(&end.line))]);
+            }
+        })?;
         Ok(vec![Ended::Released; ends.len()])
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::tables::{Handler, Job, Tables};
+use super::rows::{Handler, Job, Tables};
 use crate::event::{HandlerSample, Sample};
 use crate::scheduler::model::{ExecutionQuery, ExecutionRecord, ExecutionState, Health, JobRecord, Origin};
 use crate::scheduler::store::work::Line;
@@ -15,7 +15,7 @@ impl Tables {
         self.handlers.get(identity).map_or(identity, |handler| &handler.title).to_owned()
     }
 
-    pub(super) fn jobs(&self, name: &str, after: Option<&str>, limit: u32, now: Timestamp) -> Vec<JobRecord> {
+    pub(crate) fn jobs(&self, name: &str, after: Option<&str>, limit: u32, now: Timestamp) -> Vec<JobRecord> {
         let handler = self.handlers.get(name);
         let record = |(line, Job { row, hash, .. }): (&Line, &Job)| JobRecord {
             name: self.title(name),
@@ -33,7 +33,7 @@ impl Tables {
         wanted.take(limit as usize).map(record).collect()
     }
 
-    pub(super) fn executions(&self, query: &ExecutionQuery) -> Vec<ExecutionRecord> {
+    pub(crate) fn executions(&self, query: &ExecutionQuery) -> Vec<ExecutionRecord> {
         let wanted = |record: &&ExecutionRecord| {
             query.name.as_ref().is_none_or(|name| *name == record.name)
                 && query.key.as_ref().is_none_or(|key| *key == record.key)
@@ -55,7 +55,7 @@ impl Tables {
         records.into_iter().take(query.limit as usize).map(named).collect()
     }
 
-    pub(super) fn sample(&self, now: Timestamp) -> Sample {
+    pub(crate) fn sample(&self, now: Timestamp) -> Sample {
         let handlers = self.handlers.iter().map(|(name, handler)| self.sample_handler(name, handler, now)).collect();
         Sample { at: now, nodes: 0, shards: self.shards.unwrap_or(0), owned_shards: 0, handlers }
     }
