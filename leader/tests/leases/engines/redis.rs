@@ -11,7 +11,7 @@ const DURABLE: &[&str] = &["appendonly yes", "appendfsync always"];
 const VOLATILE: &[&str] = &["appendonly no", "save ''"];
 
 pub(super) fn brief(url: &str) -> String {
-    format!("{url}?max_silence=2s")
+    format!("{url}{}max_silence=2s", if url.contains('?') { '&' } else { '?' })
 }
 
 /// Tries until it wins. By then `former`, however long its lease, must have stopped.
