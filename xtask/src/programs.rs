@@ -21,6 +21,10 @@ pub struct Program {
 pub const POSTGRES: Program = Program { name: "postgres", package: "postgresql", suite: "PostgreSQL" };
 /// The MariaDB server, known by its set-up script, which some distributions package apart from `mariadbd`.
 pub const MARIADB: Program = Program { name: "mariadb-install-db", package: "mariadb-server", suite: "MySQL/MariaDB" };
+/// Galera's replication library, which MariaDB loads.
+pub const GALERA: Program = Program { name: "libgalera_smm.so", package: "galera-4", suite: "Galera" };
+/// Copies the data to a member that joins a Galera cluster.
+pub const RSYNC: Program = Program { name: "rsync", package: "rsync", suite: "Galera" };
 /// Runs a process with a wrong wall clock.
 pub const FAKETIME: Program = Program { name: "faketime", package: "faketime", suite: "clock skew" };
 /// A connection pooler for PostgreSQL.
@@ -47,6 +51,8 @@ pub const CURL: Program = Program { name: "curl", package: "curl", suite: "etcd 
 pub const ALL: &[Program] = &[
     POSTGRES,
     MARIADB,
+    GALERA,
+    RSYNC,
     PGBOUNCER,
     FAKETIME,
     PROMETHEUS,
@@ -92,7 +98,7 @@ pub fn conda_prefix() -> PathBuf {
 pub fn find(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&path)
-        .chain(["/usr/sbin", "/usr/libexec"].map(PathBuf::from))
+        .chain(["/usr/sbin", "/usr/libexec", "/usr/lib/galera"].map(PathBuf::from))
         .chain(newest_debian_postgres())
         .map(|directory| directory.join(name))
         .find(|candidate| candidate.is_file())

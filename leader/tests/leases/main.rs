@@ -15,6 +15,8 @@ mod deadline;
 mod engines;
 mod exclusion;
 mod faults;
+#[cfg(feature = "admin")]
+mod galera;
 mod health;
 mod input;
 mod locks;

@@ -4,6 +4,7 @@
 //! of the server but not of the machine. That keeps disk stalls out of timing tests.
 
 pub(crate) mod daemon;
+mod galera;
 mod mysql;
 mod pgbouncer;
 mod postgres;
@@ -20,6 +21,7 @@ use rustix::process::Signal;
 use tempfile::TempDir;
 
 use self::daemon::Daemon;
+pub use self::galera::{Galera, GaleraMember};
 use self::mysql::MySql;
 use self::pgbouncer::PgBouncer;
 use self::postgres::Postgres;

@@ -11,7 +11,7 @@ use super::{Engine, SUPERUSER};
 use crate::{programs, random};
 
 /// Both servers ignore a `loose` option that only the other one knows.
-const OPTIONS: &[&str] = &[
+pub(super) const OPTIONS: &[&str] = &[
     "--bind-address=127.0.0.1",
     "--skip-name-resolve",
     // Relative to the data directory, as a socket's path is limited to about 100 bytes.

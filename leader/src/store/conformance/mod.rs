@@ -38,8 +38,8 @@ use super::LeaseStore;
 /// ends. It gives `None` to skip the case, and must then say so itself. Without tiers before it, it gets all three.
 #[macro_export]
 macro_rules! store_conformance {
-    (@tier core $open:expr) => {
-        $crate::store_conformance! { @cases $open =>
+    (@tier core $form:ident $open:expr) => {
+        $crate::store_conformance! { @$form $open =>
             one_wins_and_the_other_loses,
             a_lease_expires_and_its_renewal_does_not_revive_it,
             a_renewal_extends_and_never_shortens,
@@ -56,20 +56,24 @@ macro_rules! store_conformance {
             slots_of_a_group_are_independent,
         }
     };
-    (@tier clock $open:expr) => {
-        $crate::store_conformance! { @cases $open =>
+    (@tier clock $form:ident $open:expr) => {
+        $crate::store_conformance! { @$form $open =>
             tokens_follow_the_clock,
             a_lease_is_over_exactly_at_its_expiry,
             a_row_is_pruned_as_soon_as_it_has_been_idle_for_long_enough,
         }
     };
-    (@tier candidates $open:expr) => {
-        $crate::store_conformance! { @cases $open =>
+    (@tier candidates $form:ident $open:expr) => {
+        $crate::store_conformance! { @$form $open =>
             candidates_are_listed_until_they_expire,
             candidates_keep_their_counts,
             dead_candidates_are_pruned,
         }
     };
+    // For our own stores that are too slow to start for each case.
+    (@calls $open:expr => $($case:ident,)*) => {$(
+        $crate::store::conformance::run($open, $crate::store::conformance::cases::$case);
+    )*};
     (@cases $open:expr => $($case:ident,)*) => {$(
         #[test]
         fn $case() {
@@ -77,7 +81,7 @@ macro_rules! store_conformance {
         }
     )*};
     ($($tier:ident),+: $open:expr) => {
-        $($crate::store_conformance! { @tier $tier $open })+
+        $($crate::store_conformance! { @tier $tier cases $open })+
     };
     ($open:expr) => {
         $crate::store_conformance! { core, clock, candidates: $open }

@@ -9,7 +9,7 @@ use url::Url;
 pub use self::admin::User;
 pub use self::fill::numbers;
 use super::{Proxy, Session, skip};
-use crate::servers::Server;
+use crate::servers::{Galera, GaleraMember, Server};
 use crate::{Backend, random};
 
 /// A fresh, empty database for one test, removed when dropped.
@@ -54,11 +54,28 @@ impl Database {
         Self::create_at(server.backend(), &server.url(), Home::PrivateServer).await
     }
 
+    /// Makes one database on a cluster, and gives it as each member serves it.
+    pub async fn create_on_galera(cluster: &Galera) -> [Self; 3] {
+        let name = format!("test_{}", random::word());
+        let urls = cluster.members.each_ref().map(GaleraMember::url);
+        // Asking each member waits until each has it.
+        for url in &urls {
+            let mut session = Session::connect(Backend::MySql, url).await.expect("the member should accept a login");
+            session.execute(&format!("CREATE DATABASE IF NOT EXISTS {name}")).await;
+            session.close().await;
+        }
+        urls.map(|url| Self::at(Backend::MySql, &url, name.clone(), Home::PrivateServer))
+    }
+
     async fn create_at(backend: Backend, server_url: &str, home: Home) -> Self {
         let name = format!("test_{}", random::word());
         let mut session = Session::connect(backend, server_url).await.expect("the server should accept a login");
         session.execute(&format!("CREATE DATABASE {name}")).await;
         session.close().await;
+        Self::at(backend, server_url, name, home)
+    }
+
+    fn at(backend: Backend, server_url: &str, name: String, home: Home) -> Self {
         let mut url = Url::parse(server_url).expect("the driver has accepted this URL");
         url.set_path(&name);
         Self { backend, name, url: url.into(), home, users: Mutex::default() }
