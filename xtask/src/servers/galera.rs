@@ -38,7 +38,8 @@ impl Galera {
         let group = [first, second, third].map(|ports| format!("127.0.0.1:{}", ports.group)).join(",");
         let start = |ports, is_founder| {
             let initialise = |directory: &Path, _| Node::initialise(directory, ports, &group, &password, is_founder);
-            let member = GaleraMember { server: Server::start_engine(Backend::MySql, initialise)?, password: password.clone() };
+            let member =
+                GaleraMember { server: Server::start_engine(Backend::MySql, initialise)?, password: password.clone() };
             member.wait_until_healthy().map(|()| member)
         };
         Ok(Self { members: [start(first, true)?, start(second, false)?, start(third, false)?] })
@@ -178,7 +179,13 @@ struct Node {
 }
 
 impl Node {
-    fn initialise(directory: &Path, ports: Ports, group: &str, password: &str, is_founder: bool) -> anyhow::Result<Self> {
+    fn initialise(
+        directory: &Path,
+        ports: Ports,
+        group: &str,
+        password: &str,
+        is_founder: bool,
+    ) -> anyhow::Result<Self> {
         let accounts = format!(
             "CREATE USER {SUPERUSER} IDENTIFIED BY '{password}';\n\
              GRANT ALL ON *.* TO {SUPERUSER} WITH GRANT OPTION;\n"

@@ -21,8 +21,8 @@ named! {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// What was checked: `connection`, `schema`, `indexes`, `grants`, `clock`, `access`, `settings`, `primary` or
-    /// `durability`.
+    /// What was checked: `connection`, `schema`, `indexes`, `grants`, `clock`, `access`, `settings`, `primary`,
+    /// `durability` or `cluster`.
     pub name: &'static str,
     /// How it came out.
     pub verdict: Verdict,

@@ -3,7 +3,7 @@
 use super::check::Check;
 use super::grants::{grants, privileges};
 use super::probe::probe;
-use super::{access, clock, settings};
+use super::{access, clock, cluster, settings};
 use crate::error::{Error, ErrorKind};
 use crate::store::sql::{Catalog, Database, Dialect, Flaws, Schema, Sql, sql, unexpected};
 
@@ -49,6 +49,7 @@ pub(super) async fn examine(database: &Database, schema: &Schema) -> Result<Vec<
         add("access", access::examine(database, schema, &catalog).await);
     }
     checks.extend(settings::examine(database, fitness).await);
+    checks.extend(cluster::examine(database).await);
     Ok(checks)
 }
 

@@ -3,6 +3,7 @@
 mod access;
 mod check;
 mod clock;
+mod cluster;
 mod doctor;
 mod grants;
 mod plan;

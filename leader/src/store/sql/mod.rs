@@ -40,6 +40,7 @@ pub(crate) use self::{
     fitness::Fitness,
     history::{HISTORY_ORDER, history_of, record as history_record},
     schema::{Catalog, Flaws},
+    wire::Cluster,
 };
 #[cfg(feature = "scheduler")]
 pub(crate) use self::{

@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use leader::store::{
-    Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait,
-};
+use leader::store::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait};
 use leader::{ElectorFactory, Error, Holder, LeaseId, Timestamp};
 
 use crate::galera::Site;

@@ -20,7 +20,8 @@ impl Lag {
 
     /// Runs `call`, and lets the member catch up only once the call waits for that, or is over.
     pub(super) async fn during<T>(mut self, call: impl Future<Output = T>) -> T {
-        let start = self.0.ints("SELECT query_id FROM information_schema.processlist WHERE id = CONNECTION_ID()").await[0];
+        let start =
+            self.0.ints("SELECT query_id FROM information_schema.processlist WHERE id = CONNECTION_ID()").await[0];
         let waiting = format!(
             "SELECT count(*) FROM information_schema.processlist \
              WHERE db = DATABASE() AND command = 'Query' AND query_id > {start} AND time_ms > 200"

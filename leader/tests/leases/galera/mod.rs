@@ -16,9 +16,9 @@ use sqlx::MySqlPool;
 use xtask::Backend;
 use xtask::kit::{Database, Session, command_for, eventually};
 use xtask::programs::{GALERA, MARIADB, RSYNC};
-use xtask::servers::Galera;
+use xtask::servers::{Galera, GaleraMember};
 
-use crate::support::{LONG, connect, win};
+use crate::support::{LONG, connect, holder, win};
 
 /// One database, as each member serves it.
 struct Site {
@@ -55,7 +55,8 @@ impl Site {
 
     /// How often `entry` was committed.
     async fn count(&self, entry: &str) -> i64 {
-        self.dbs[2].ints(&format!("SET wsrep_sync_wait = 1; SELECT count(*) FROM ledger WHERE entry = '{entry}'")).await[0]
+        self.dbs[2].ints(&format!("SET wsrep_sync_wait = 1; SELECT count(*) FROM ledger WHERE entry = '{entry}'")).await
+            [0]
     }
 }
 
@@ -98,16 +99,20 @@ async fn the_promises_hold_across_primaries() {
         conformance::passes_with_calls_spread_over_the_members: &site;
         the_doctor_names_the_cluster_and_its_risks: &site;
         a_member_that_is_cut_off_grants_and_commits_nothing: &site, &mut cluster;
+        a_lease_outlives_the_member_that_granted_it: &site, &mut cluster.members[0];
     };
     assert!(failed.is_empty(), "{failed:#?}");
 }
 
 async fn the_doctor_names_the_cluster_and_its_risks(site: &Site) {
-    let checks = Inspector::new(&site.dbs[1].url()).doctor().await;
+    let checks = Inspector::new(site.dbs[1].url()).doctor().await;
     assert!(checks.iter().all(|check| check.verdict != Verdict::Failed), "{checks:#?}");
     let cluster: Vec<_> = checks.iter().filter(|check| check.name == "cluster").collect();
     let [size, reads] = cluster[..] else { panic!("{checks:#?}") };
-    assert!(size.finding.contains("Galera, with 3 members") && reads.finding.contains("wsrep_sync_wait"), "{cluster:#?}");
+    assert!(
+        size.finding.contains("Galera, with 3 members") && reads.finding.contains("wsrep_sync_wait"),
+        "{cluster:#?}"
+    );
 }
 
 async fn a_member_that_is_cut_off_grants_and_commits_nothing(site: &Site, cluster: &mut Galera) {
@@ -116,11 +121,28 @@ async fn a_member_that_is_cut_off_grants_and_commits_nothing(site: &Site, cluste
     let tx = site.write(0, "cut").await;
     cluster.members[0].cut_off().unwrap();
     let status = "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'wsrep_ready'";
-    let mut session = Session::connect(Backend::MySql, cluster.members[0].url().trim_end_matches("mysql")).await.unwrap();
+    let mut session =
+        Session::connect(Backend::MySql, cluster.members[0].url().trim_end_matches("mysql")).await.unwrap();
     eventually("it has noticed", async || session.texts(status).await == ["OFF"]).await;
 
     assert_eq!(guard.lease().commit(tx).await.unwrap_err().kind(), ErrorKind::Unavailable);
     assert_eq!(elector.key("other").try_acquire().await.unwrap_err().kind(), ErrorKind::Unavailable);
-    cluster.members[0].kill().unwrap();
     assert_eq!(site.count("cut").await, 0);
+
+    cluster.members[0].reconnect().unwrap();
+    cluster.members[0].wait_until_healthy().unwrap();
+    guard.lease().commit(site.write(0, "cut").await).await.unwrap();
+}
+
+async fn a_lease_outlives_the_member_that_granted_it(site: &Site, member: &mut GaleraMember) {
+    let [here, there] = [0, 1].map(|member| site.factories[member].elector("outlives").lease(LONG));
+    let guard = win(&here).await;
+    member.freeze().unwrap();
+    member.thaw().unwrap();
+    member.kill().unwrap();
+    member.restart().unwrap();
+    member.wait_until_healthy().unwrap();
+    assert!(there.try_acquire().await.unwrap().is_none());
+    assert_eq!(holder(&there).await.token(), guard.lease().token());
+    guard.release().await.unwrap();
 }

@@ -37,7 +37,7 @@ impl SqlJobs {
     }
 
     pub(super) async fn save_checkpoint(&self, Claim { id, holder }: Claim, content: &str) -> Result<bool, Error> {
-        let script = statements!(
+        let mut script = statements!(
             self.syntax,
             CHECKPOINT,
             namespace = self.namespace,
@@ -48,8 +48,26 @@ impl SqlJobs {
             holder,
             content,
         );
+        let saving = script.len();
+        if self.database.cluster().is_some() {
+            script.extend(self.excluding_takeover(Claim { id, holder }));
+        }
         let outputs = self.send(Request::write("checkpoint", Purpose::Change, script).by_index()).await?;
-        Ok(outputs.iter().any(|output| output.affected > 0))
+        Ok(outputs.iter().take(saving).any(|output| output.affected > 0))
+    }
+
+    /// Conflicts with a take on another primary, which a lock on the execution doesn't hold up.
+    fn excluding_takeover(&self, Claim { id, holder }: Claim) -> Vec<Sql> {
+        let line = sql!(
+            self.syntax,
+            "SELECT MAX(name), MAX(`key`) INTO @leader_name, @leader_key FROM {executions} \
+             WHERE {has_id} AND claim = {holder}",
+            has_id = self.has_id(id),
+            holder,
+        );
+        let fence = "namespace = {namespace} AND name = @leader_name AND `key` = @leader_key AND slot = 0";
+        let fence = sql!(self.syntax, fence, namespace = self.namespace);
+        [line].into_iter().chain(self.database.touching_fence(&fence)).collect()
     }
 
     /// It reads nothing, so that at SERIALIZABLE it conflicts with no other handler. The lease's fence guards it.

@@ -11,9 +11,9 @@ use super::installed::{Installed, VERSIONS};
 use super::inventory::Inventory;
 use super::online::Online;
 use super::scripts::{Migration, Schema};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::store::sql::template::{Dialect, Sql, sql};
-use crate::store::sql::wire::{Database, Output, Purpose, Session, last_rows, migration_lock};
+use crate::store::sql::wire::{Database, Output, Purpose, Session, last_rows};
 
 /// Covers the wait for another replica that makes a server's tables, and our own making of them.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -21,10 +21,31 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const SQLITE_PATIENCE: Duration = Duration::from_mins(30);
 /// The last version whose migration only makes tables. Later ones change tables that may be large and in use.
 const LAST_OFFLINE: u32 = 3;
+/// More than there are statements at which a migration can lose to another.
+const RACES: u32 = 24;
 
 impl Database {
-    /// On a session of its own, so that any failure ends the session and with it the locks.
+    /// In a cluster, a statement fails if another replica's came just before it. The next try passes over what is there.
     pub(super) async fn migrate(&self, schema: &Schema) -> Result<Installed, Error> {
+        let start = self.runtime.now();
+        let may_have_lost = |error: &Error| match error.kind() {
+            ErrorKind::Backend | ErrorKind::SchemaMissing => true,
+            _ => error.is_transient() && self.runtime.now().since(start) < PATIENCE,
+        };
+        for _ in 0..RACES {
+            match self.migrate_once(schema).await {
+                Err(error) if self.cluster().is_some() && may_have_lost(&error) => {
+                    tracing::debug!(target: "leader", ?error, "starting the migration again");
+                    self.runtime.sleep(Duration::from_millis(fastrand::u64(50..250))).await;
+                }
+                outcome => return outcome,
+            }
+        }
+        self.migrate_once(schema).await
+    }
+
+    /// On a session of its own, so that any failure ends the session and with it the locks.
+    async fn migrate_once(&self, schema: &Schema) -> Result<Installed, Error> {
         let mut session = self.own_session(Purpose::Change).await?;
         let patience = if self.syntax.dialect == Dialect::Sqlite { SQLITE_PATIENCE } else { PATIENCE };
         let mut installed = self.runtime.deadline(patience, self.migrate_at_once(&mut *session, schema)).await?;
@@ -60,7 +81,7 @@ impl Database {
             run(session, sql!(syntax, "{script}SELECT 1", script = migration.script(syntax))).await?;
         }
         let installed = Installed::read(run(session, sql!(syntax, VERSIONS)).await?)?;
-        self.insist(session, sql!(syntax, migration_lock(syntax.dialect).1)).await?;
+        self.insist(session, sql!(syntax, self.migration_lock().1)).await?;
         installed.announce(&found);
         Ok(installed)
     }
@@ -170,7 +191,7 @@ impl Database {
         let revoke = async {
             self.lock_migrations(&mut *session).await?;
             run(&mut *session, catalog.revocation(syntax)).await?;
-            self.insist(&mut *session, sql!(syntax, migration_lock(syntax.dialect).1)).await
+            self.insist(&mut *session, sql!(syntax, self.migration_lock().1)).await
         };
         self.runtime.deadline(PATIENCE, revoke).await?;
         session.close().await;

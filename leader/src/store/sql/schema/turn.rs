@@ -24,6 +24,8 @@ impl Database {
                  SELECT set_config(name, '0', true) FROM pg_settings WHERE name = 'transaction_timeout'; \
                  SELECT pg_try_advisory_xact_lock(122520055934565)::int AS granted"
             }
+            // As with the migration lock, there is none to take.
+            _ if self.cluster().is_some() => "SELECT 1 AS granted",
             // A second is the shortest wait for a table that MySQL allows.
             _ => {
                 "SET SESSION wait_timeout = 20, lock_wait_timeout = 1 /*M! , max_statement_time = 0 */; \

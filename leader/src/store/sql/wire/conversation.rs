@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::database::Database;
 use super::driver::{Cause, Reply};
-use super::lock::{check_granted, migration_lock};
+use super::lock::check_granted;
 use super::pool::Connection;
 use super::request::{BY_INDEX, Purpose, postgres_timeouts};
 use super::row::{Output, Row, last_rows};
@@ -26,9 +26,15 @@ impl Database {
     /// Begins under the migration lock, so that no two such conversations overlap.
     pub(crate) async fn converse(&self, name: &'static str) -> Result<Conversation<'_>, Error> {
         let syntax = &self.syntax;
-        let (lock, unlock) = migration_lock(syntax.dialect);
+        let (lock, unlock) = self.migration_lock();
         let template = match syntax.dialect {
             Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {timeouts}; {lock}",
+            // All write one row, so of two that overlap only one commits. No lease has an empty namespace.
+            Dialect::MySql if self.cluster().is_some() => {
+                "SET SESSION wait_timeout = 20; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; \
+                 INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) VALUES ('', '', '', 0, 0, 0) \
+                 ON DUPLICATE KEY UPDATE token = token + 1; {lock}"
+            }
             Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; {lock}",
             Dialect::Sqlite => "{lock}",
         };
@@ -80,7 +86,7 @@ impl Database {
                     Ok(found) => return Ok((Conversation { database: self, connection, unlock }, found)),
                     Err(error) => error,
                 },
-                Some((Cause::FileLocked | Cause::LockTimeout, error)) => error,
+                Some((cause, error)) if self.is_contention(cause) => error,
                 Some((_, error)) => return Err(error),
             };
             drop(connection);

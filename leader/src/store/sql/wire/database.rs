@@ -7,7 +7,7 @@ use futures_util::stream::BoxStream;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use super::driver::{Cause, Connector};
+use super::driver::{Cause, Cluster, Connector};
 use super::pool::{Claim, Connection, Pool, Reservation};
 use super::request::{Purpose, Request};
 use super::row::{Output, last_rows, unexpected};
@@ -42,6 +42,11 @@ impl Database {
         Self { syntax, pool, runtime, installation: Mutex::default(), statement_timeout, sweeps: Sweeps::default() }
     }
 
+    /// The cluster of several primaries that the server is in, as of the latest connection to it.
+    pub(crate) fn cluster(&self) -> Option<Cluster> {
+        self.pool.connector().cluster()
+    }
+
     pub(crate) async fn time(&self) -> Result<Timestamp, Error> {
         let request = Request::read("now", Purpose::Bid, vec![sql!(self.syntax, "SELECT {now} AS now")]);
         last_rows(self.send(request).await?).next().ok_or_else(unexpected)?.get("now")
@@ -49,11 +54,13 @@ impl Database {
 
     /// Runs a request, and gives the output of each of its statements.
     ///
-    /// One that waits on a lock soon gives up its connection, and queues to try again.
+    /// One that waits on a lock soon gives up its connection, and queues to try again. So does one that loses to
+    /// another primary, where it would have waited on one server.
     pub(crate) async fn send(&self, request: Request) -> Result<Vec<Output>, Error> {
         let purpose = request.purpose;
         let access = request.access;
         let patience = request.patience();
+        let request = if self.cluster().is_some() { request.all_or_nothing() } else { request };
         let (script, places) = request.into_script(&self.syntax, self.statement_timeout)?;
         let mut first_try = None;
         loop {
@@ -63,14 +70,20 @@ impl Database {
             drop(connection);
             match reply.failure {
                 None => return Ok(places.pick(reply.outputs)),
-                Some((Cause::FileLocked | Cause::LockTimeout, error))
-                    if !places.may_have_committed(reply.outputs.len()) =>
+                Some((cause, error))
+                    if self.is_contention(cause) && !places.may_have_committed(reply.outputs.len()) =>
                 {
                     self.pause_for_lock(patience, since, error).await?;
                 }
                 Some((_, error)) => return Err(error),
             }
         }
+    }
+
+    /// Whether a transaction that failed so only met another, and may be repeated.
+    pub(super) fn is_contention(&self, cause: Cause) -> bool {
+        matches!(cause, Cause::FileLocked | Cause::LockTimeout)
+            || (cause == Cause::Conflict && self.cluster().is_some())
     }
 
     pub(super) async fn checkout(&self, purpose: Purpose, access: Access) -> Result<Connection, Error> {

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::store::sql::template::{Dialect, Sql, sql};
 
 /// Migrations wait and run for longer than a MySQL session of ours otherwise may.
-const MYSQL_PATIENCE: &str = "SET SESSION innodb_lock_wait_timeout = 50, lock_wait_timeout = 50 \
+const MYSQL_PATIENCE: &str = "SET SESSION autocommit = 1, innodb_lock_wait_timeout = 50, lock_wait_timeout = 50 \
                               /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */";
 const PATIENCE: Duration = Duration::from_secs(50);
 
@@ -27,7 +27,7 @@ impl Database {
 
     pub(crate) async fn lock_migrations(&self, session: &mut dyn Session) -> Result<(), Error> {
         let syntax = &self.syntax;
-        let lock = sql!(syntax, migration_lock(syntax.dialect).0, seconds = PATIENCE.as_secs());
+        let lock = sql!(syntax, self.migration_lock().0, seconds = PATIENCE.as_secs());
         // The role's own timeouts may be too short to wait for another replica.
         let template = match syntax.dialect {
             Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {timeouts}; {lock}",
@@ -47,6 +47,27 @@ impl Database {
             self.runtime.sleep(Duration::from_millis(fastrand::u64(1..20))).await;
         }
     }
+
+    /// The scripts that take the lock and give it back. Except on MySQL, they also begin and commit a transaction.
+    pub(crate) fn migration_lock(&self) -> (&'static str, &'static str) {
+        match self.syntax.dialect {
+            // The key is "leader" in ASCII.
+            Dialect::Postgres => (
+                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'; \
+                 SET LOCAL client_min_messages = warning; SELECT 1 AS granted FROM pg_advisory_xact_lock(119182681466226)",
+                "COMMIT",
+            ),
+            // No lock spans a cluster, and some refuse `GET_LOCK`. Its migrations race, and the loser starts again.
+            Dialect::MySql if self.cluster().is_some() => ("SELECT 1 AS granted", "DO 0"),
+            // DDL commits by itself here, so the lock is the session's, and the scripts can be run twice.
+            Dialect::MySql => (
+                "SET SESSION wait_timeout = 20; \
+                 SELECT GET_LOCK(CONCAT('leader', CRC32(DATABASE())), {seconds}) AS granted",
+                "DO RELEASE_LOCK(CONCAT('leader', CRC32(DATABASE())))",
+            ),
+            Dialect::Sqlite => ("BEGIN IMMEDIATE; SELECT 1 AS granted", "COMMIT"),
+        }
+    }
 }
 
 /// Reads the answer to the script that takes the lock.
@@ -56,23 +77,4 @@ pub(super) fn check_granted(outputs: Vec<Output>) -> Result<(), Error> {
         return Err(Error::unavailable("another session has held the migration lock for too long"));
     }
     Ok(())
-}
-
-/// The scripts that take the lock and give it back. Except on MySQL, they also begin and commit a transaction.
-pub(crate) fn migration_lock(dialect: Dialect) -> (&'static str, &'static str) {
-    match dialect {
-        // The key is "leader" in ASCII.
-        Dialect::Postgres => (
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'; \
-                 SET LOCAL client_min_messages = warning; SELECT 1 AS granted FROM pg_advisory_xact_lock(119182681466226)",
-            "COMMIT",
-        ),
-        // DDL commits by itself here, so the lock is the session's, and the scripts can be run twice.
-        Dialect::MySql => (
-            "SET SESSION wait_timeout = 20; \
-                 SELECT GET_LOCK(CONCAT('leader', CRC32(DATABASE())), {seconds}) AS granted",
-            "DO RELEASE_LOCK(CONCAT('leader', CRC32(DATABASE())))",
-        ),
-        Dialect::Sqlite => ("BEGIN IMMEDIATE; SELECT 1 AS granted", "COMMIT"),
-    }
 }

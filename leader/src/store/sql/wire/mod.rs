@@ -23,8 +23,7 @@ pub use self::driver::PostgresPool;
 #[cfg(feature = "sqlite")]
 pub use self::driver::SqlitePool;
 pub use self::driver::Transaction;
-pub(crate) use self::driver::{Cause, Connector, Reply, Session, connector};
-pub(crate) use self::lock::migration_lock;
+pub(crate) use self::driver::{Cause, Cluster, Connector, Reply, Session, connector};
 pub(crate) use self::request::{Purpose, Request};
 #[cfg(feature = "scheduler")]
 pub(crate) use self::row::Column;

@@ -44,6 +44,7 @@ pub(crate) struct Request {
     parameters: Vec<Parameter>,
     is_by_index: bool,
     is_patient: bool,
+    is_all_or_nothing: bool,
 }
 
 /// Our tables go from empty to large faster than PostgreSQL's statistics follow, and then it plans scans.
@@ -68,6 +69,7 @@ impl Request {
             parameters: Vec::new(),
             is_by_index: false,
             is_patient: purpose != Purpose::Work,
+            is_all_or_nothing: false,
         }
     }
 
@@ -99,6 +101,11 @@ impl Request {
         if self.is_patient { Duration::MAX } else { LOCK_TIMEOUT }
     }
 
+    /// Has a write fail before its commit if the server has rolled it back and gone on with the script, as Galera may.
+    pub(super) fn all_or_nothing(self) -> Self {
+        Self { is_all_or_nothing: self.access != Access::Read, ..self }
+    }
+
     /// Lets a write commit without waiting for the disk, so that a crash may undo it.
     pub(crate) fn lazily(self) -> Self {
         Self { access: Access::LazyWrite, ..self }
@@ -113,13 +120,19 @@ impl Request {
     pub(super) fn into_script(self, syntax: &Syntax, timeout: Duration) -> Result<(Script, Places), Error> {
         let mut all = self.opening(syntax, timeout);
         let reopening = if self.after_commit.is_empty() { Vec::new() } else { reopening(syntax, &all) };
+        all.extend(self.is_all_or_nothing.then(|| sql!(syntax, "SAVEPOINT leader_whole")));
         let before = append(&mut all, self.statements);
+        all.extend(self.is_all_or_nothing.then(|| sql!(syntax, "RELEASE SAVEPOINT leader_whole")));
+        let commit_at = all.len();
         all.extend(reopening);
         let after = append(&mut all, self.after_commit);
         all.extend(commit(syntax));
         let name = sql!(syntax, self.name);
         let text = sql!(syntax, "/* leader:{name} */ {all}", name, all = Sql::join("; ", all)).checked()?;
-        Ok((Script { text, parameters: self.parameters, access: self.access, timeout: None }, Places { before, after }))
+        Ok((
+            Script { text, parameters: self.parameters, access: self.access, timeout: None },
+            Places { before, commit_at, after },
+        ))
     }
 
     fn opening(&self, syntax: &Syntax, timeout: Duration) -> Vec<Sql> {
@@ -196,13 +209,14 @@ fn append(all: &mut Vec<Sql>, statements: Vec<Sql>) -> Range<usize> {
 /// Where a request's own statements are in its script.
 pub(super) struct Places {
     before: Range<usize>,
+    commit_at: usize,
     after: Range<usize>,
 }
 
 impl Places {
     /// Whether a script that failed after this many statements may have got past its commit.
     pub(super) fn may_have_committed(&self, finished: usize) -> bool {
-        self.before.end < self.after.start && self.before.end < finished
+        self.commit_at < self.after.start && self.commit_at < finished
     }
 
     pub(super) fn pick(&self, outputs: Vec<Output>) -> Vec<Output> {

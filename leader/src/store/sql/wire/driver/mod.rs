@@ -3,6 +3,7 @@
 #[cfg(any(feature = "postgres", feature = "mysql", feature = "sqlite"))]
 #[macro_use]
 mod shared;
+mod cluster;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(any(feature = "postgres", feature = "mysql", feature = "sqlite"))]
@@ -16,6 +17,7 @@ mod sqlite;
 mod traits;
 mod url;
 
+pub(crate) use self::cluster::Cluster;
 #[cfg(feature = "mysql")]
 pub use self::mysql::MySqlPool;
 #[cfg(feature = "postgres")]

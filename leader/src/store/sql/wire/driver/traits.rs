@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 
 pub(crate) use self::sealed::{Cause, Connector, Reply, Session};
+use super::cluster::Cluster;
 use crate::error::Error;
 use crate::store::sql::template::Dialect;
 use crate::store::sql::wire::row::Output;
@@ -22,7 +23,7 @@ use crate::store::sql::wire::script::Script;
 pub trait Transaction: sealed::Transaction {}
 
 pub(super) mod sealed {
-    use super::{Arc, BoxStream, Dialect, Duration, Error, Output, Script, async_trait};
+    use super::{Arc, BoxStream, Cluster, Dialect, Duration, Error, Output, Script, async_trait};
 
     #[async_trait]
     pub trait Connector: Send + Sync + 'static {
@@ -30,6 +31,11 @@ pub(super) mod sealed {
 
         /// `timeout` is how long the server should let one of our statements run, where that is set for a session.
         async fn connect(&self, timeout: Duration) -> Result<Box<dyn Session>, Error>;
+
+        /// The cluster that the latest connection found the server in, if that has several primaries.
+        fn cluster(&self) -> Option<Cluster> {
+            None
+        }
 
         /// The payloads of a notification channel, until its connection is lost.
         async fn listen(&self, _channel: &str) -> Result<BoxStream<'static, String>, Error> {
@@ -73,7 +79,7 @@ pub(super) mod sealed {
         FileLocked,
         /// A statement gave up waiting for a lock on a server.
         LockTimeout,
-        /// A row has changed since the transaction's snapshot.
+        /// The transaction was rolled back in favour of another.
         Conflict,
         /// The arithmetic by which a script stops itself.
         Assertion,

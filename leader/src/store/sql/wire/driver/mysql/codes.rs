@@ -11,8 +11,8 @@ impl Driver for MySql {
     #[expect(clippy::match_same_arms, reason = "each group of codes has its own comment")]
     fn classify(error: &dyn sqlx::error::DatabaseError) -> (Cause, ErrorKind) {
         let kind = match error.try_downcast_ref().map_or(0, MySqlDatabaseError::number) {
-            // A row has changed since the snapshot, or on another member of the group.
-            1020 | 3101 => return (Cause::Conflict, ErrorKind::Unavailable),
+            // A deadlock, or a row that has changed since the snapshot or on another member of a cluster.
+            1020 | 1213 | 3101 => return (Cause::Conflict, ErrorKind::Unavailable),
             // The script is over `max_allowed_packet`, and would be again.
             1153 => return (Cause::Broken, ErrorKind::Backend),
             // Not ready, shut down, aborted, interrupted, killed or timed out; or an error in the commit itself.
@@ -24,8 +24,9 @@ impl Driver for MySql {
             1040 | 1135 | 1203 | 1226 | 1637 => ErrorKind::Unavailable,
             // Out of disk, memory or room for locks.
             1021 | 1037 | 1041 | 1114 | 1206 => ErrorKind::Unavailable,
-            // A deadlock, a statement timeout, or a table that was altered meanwhile.
-            1213 | 1412 | 1615 | 1969 | 3024 | 3058 => ErrorKind::Unavailable,
+            // A statement timeout, a deadlock of named locks, a table that was altered meanwhile, or a member that is
+            // not online in its group.
+            1412 | 1615 | 1969 | 3024 | 3058 | 3796..=3798 => ErrorKind::Unavailable,
             // A wrong password, a host that isn't admitted, or a login without the TLS that is required.
             1045 | 1129 | 1130 | 1698 | 3159 => ErrorKind::LoginRefused,
             // An expired password, or a locked account.

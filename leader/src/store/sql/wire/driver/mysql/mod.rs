@@ -1,19 +1,24 @@
 //! MySQL and MariaDB.
 
 mod codes;
+mod members;
 mod url;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use sqlx::{ConnectOptions, Connection, MySql, MySqlConnection};
 
+use self::members::{VARIABLES, Variables};
+use super::cluster::Cluster;
 use super::shared::run;
 use super::source::Source;
 use super::traits::{Cause, Connector, Reply, Session};
 use crate::error::Error;
 use crate::store::sql::template::Dialect;
+use crate::store::sql::wire::row::last_rows;
 use crate::store::sql::wire::script::{LOCK_TIMEOUT, Script};
 
 /// The settings that change what a statement means or returns. `DEFAULT` would be the server's own value.
@@ -27,13 +32,23 @@ adapt! {
     MySql,
     Dialect::MySql,
     /// An `sqlx::MySqlPool`. This trait is sealed.
-    MySqlPool => Server
+    MySqlPool => Server::new
 }
 
-struct Server(Source<MySql>);
+struct Server {
+    source: Source<MySql>,
+    /// Each connection looks again, since a server may be made into a cluster while we run.
+    cluster: Mutex<Option<Cluster>>,
+}
+
+impl Server {
+    fn new(source: Source<MySql>) -> Self {
+        Self { source, cluster: Mutex::default() }
+    }
+}
 
 pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
-    Ok(Arc::new(Server(url::read(url)?)))
+    Ok(Arc::new(Server::new(url::read(url)?)))
 }
 
 #[async_trait]
@@ -43,24 +58,30 @@ impl Connector for Server {
     }
 
     async fn connect(&self, timeout: Duration) -> Result<Box<dyn Session>, Error> {
-        let options = self.0.options();
+        let options = self.source.options();
         // Setting the mode makes sqlx read the certificates again, which may have been renewed.
         let mode = options.get_ssl_mode();
-        let mut connection = options.ssl_mode(mode).connect().await.map_err(|error| self.0.refusal(error).1)?;
+        let mut connection = options.ssl_mode(mode).connect().await.map_err(|error| self.source.refusal(error).1)?;
         // The timeouts stop a statement that we have given up on. MariaDB and MySQL each run one of the comments.
         let lock = LOCK_TIMEOUT.as_secs();
         let settings = format!(
             "SET SESSION {MEANING}, innodb_lock_wait_timeout = {lock}, lock_wait_timeout = {lock}, wait_timeout = 300 \
              /*M! , max_statement_time = {seconds:.3}, idle_transaction_timeout = 0, \
              idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */ \
-             /*!80000 , max_execution_time = {millis} */",
+             /*!80000 , max_execution_time = {millis} */; {VARIABLES}",
             seconds = timeout.as_secs_f64(),
             millis = timeout.as_millis(),
         );
-        run::<MySql>(&mut connection, settings).await.into_result()?;
-        // With this on, MariaDB fails a bid that races with another, even at READ COMMITTED. Other servers lack it.
-        run::<MySql>(&mut connection, "SET SESSION innodb_snapshot_isolation = OFF".into()).await;
+        let variables = Variables::read(last_rows(run::<MySql>(&mut connection, settings).await.into_result()?))?;
+        if let Some(settings) = variables.settings() {
+            run::<MySql>(&mut connection, settings).await.into_result()?;
+        }
+        *self.cluster.lock() = variables.cluster();
         Ok(Box::new(connection))
+    }
+
+    fn cluster(&self) -> Option<Cluster> {
+        *self.cluster.lock()
     }
 }
 

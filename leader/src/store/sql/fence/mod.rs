@@ -2,25 +2,16 @@
 //!
 //! The check and the `COMMIT` go in one script. The server holds the check's lock only while it commits, so no holder
 //! can freeze in between. The check takes no lock that a renewal needs, and reads nothing that one writes.
+//!
+//! Among several primaries a lock is not enough, so there the check also writes the row that a takeover does.
 
+mod script;
+
+pub(crate) use self::script::Fence;
+use self::script::Script;
 use super::template::{Dialect, Discreet, Sql, sql};
 use super::wire::{Cause, Database, Output, Reply, Transaction, last_rows};
 use crate::error::{Error, ErrorKind};
-use crate::lease::{Grant, HolderId};
-
-/// What must still hold at the commit.
-pub(crate) struct Fence<'a> {
-    grant: &'a Grant,
-    holder: HolderId,
-    /// A change to make in the same transaction. It must change one row, and on PostgreSQL return that it `is_ours`.
-    pub(crate) update: Option<Sql>,
-}
-
-impl<'a> Fence<'a> {
-    pub(crate) fn new(grant: &'a Grant, holder: HolderId) -> Self {
-        Self { grant, holder, update: None }
-    }
-}
 
 /// How a fenced commit ended, if the database made a decision.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,12 +21,6 @@ pub(crate) enum Fenced {
     Refused,
     /// The transaction conflicts with another, which may be a takeover.
     Conflicted,
-}
-
-/// The statements up to the one that commits, and those after it, which leave the session as sqlx expects it.
-struct Script {
-    checks: Vec<Sql>,
-    closing: &'static str,
 }
 
 impl Database {
@@ -61,20 +46,31 @@ impl Database {
         if fence.update.is_some() {
             self.take_write_lock(tx).await;
         }
-        let Script { checks, closing } = self.script(fence);
+        let cluster = self.cluster();
+        let Script { checks, closing } = match cluster {
+            Some(cluster) => self.cluster_script(cluster, fence),
+            None => self.script(fence),
+        };
         let commit = checks.len();
         let statements = [vec![self.select_installation()], checks, vec![sql!(self.syntax, closing)]].concat();
-        let Reply { outputs, failure } = run_discreetly(tx, statements).await?;
+        let Reply { outputs, failure } = self.run_theirs(tx, statements).await?;
         let nonce = nonce_in(&outputs, failure.as_ref().map(|(_, error)| error))?;
+        let may_have_been_sent = cluster.is_none() || outputs.len() >= commit;
         let verdict = match failure {
             _ if outputs.len() > commit && T::DIALECT != Dialect::MySql => Fenced::Committed,
-            None => {
-                let held = last_rows(outputs).next().map_or(Ok(false), |row| row.get("held"))?;
-                if held { Fenced::Committed } else { Fenced::Refused }
-            }
+            None => match last_rows(outputs).next() {
+                Some(row) if row.get("held")? => Fenced::Committed,
+                // The transaction's member may not have heard of the election yet.
+                Some(row) if cluster.is_some() && !row.get::<bool>("is_ours")? => Fenced::Conflicted,
+                _ => Fenced::Refused,
+            },
             Some((Cause::Assertion, _)) if (1..commit).contains(&outputs.len()) => Fenced::Refused,
             Some((Cause::Conflict, _)) if (1..commit).contains(&outputs.len()) => Fenced::Conflicted,
-            Some((cause, error)) if cause == Cause::Broken || outputs.len() > commit => return Err(unknown(&error)),
+            Some((Cause::Conflict, _)) if cluster.is_some() && outputs.len() <= commit => {
+                return Ok(Fenced::Conflicted);
+            }
+            Some((Cause::Broken, error)) if may_have_been_sent => return Err(unknown(&error)),
+            Some((_, error)) if outputs.len() > commit => return Err(unknown(&error)),
             Some((_, error)) => return Err(error.context("the transaction was rolled back")),
         };
         // One that found our lease was on our database, whatever has become of the installation's number.
@@ -101,9 +97,38 @@ impl Database {
         self.check_installation(nonce).await?;
         let mut outputs = Vec::new();
         for statements in scripts.into_iter().filter(|statements| !statements.is_empty()) {
-            outputs.extend(run_discreetly(tx, statements).await?.into_result()?);
+            outputs.extend(self.run_theirs(tx, statements).await?.into_result()?);
         }
         Ok(outputs)
+    }
+
+    /// Runs statements in the caller's transaction.
+    ///
+    /// In a cluster each is sent alone. Galera may roll back between two statements of a script and go on with the
+    /// rest, which would then commit by themselves.
+    async fn run_theirs<T: Transaction>(&self, tx: &mut T, statements: Vec<Sql>) -> Result<Reply, Error> {
+        if self.cluster().is_none() {
+            return run_discreetly(tx, statements).await;
+        }
+        let mut reply = Reply::default();
+        for statement in statements {
+            let Discreet { opening, values, script, closing } = Discreet::new(statement, T::DIALECT)?;
+            if let Some(opening) = opening {
+                reply.failure = tx.run_bound(opening, values).await.failure;
+            }
+            if reply.failure.is_none() {
+                let Reply { outputs, failure } = tx.run(script).await;
+                reply.outputs.extend(outputs);
+                reply.failure = failure;
+            }
+            if let Some(closing) = closing.filter(|_| reply.failure.is_none()) {
+                reply.failure = tx.run(closing).await.failure;
+            }
+            if reply.failure.is_some() {
+                break;
+            }
+        }
+        Ok(reply)
     }
 
     /// SQLite waits for its write lock only in a transaction that hasn't read yet, so ask before our checks read.
@@ -112,54 +137,6 @@ impl Database {
             // Whatever makes this fail also fails the statements that follow, which report it.
             tx.run(sql!(self.syntax, "UPDATE {versions} SET version = 0 WHERE FALSE").into_string()).await;
         }
-    }
-
-    fn script(&self, Fence { grant, holder, update }: Fence<'_>) -> Script {
-        let syntax = &self.syntax;
-        let ours = sql!(
-            syntax,
-            "{is_lease} AND slot = {slot} AND holder = {holder} AND token = {token}",
-            is_lease = self.is_lease(&grant.id),
-            slot = grant.slot,
-            token = grant.token,
-            holder,
-        );
-        // The check comes last, so that nothing can fail or wait while its lock is held.
-        let (opening, with_update, commit, closing): (&[_], &[_], &[_], _) = match syntax.dialect {
-            // A failed check divides by zero, which ends the script and frees its locks.
-            Dialect::Postgres => (
-                &[],
-                &["WITH still_ours AS ({update}) SELECT 1 / count(*) FROM still_ours WHERE is_ours"],
-                &["SELECT 1 / count(*) FROM (SELECT FROM {leases} WHERE {ours} FOR KEY SHARE) lease_is_ours", "COMMIT"],
-                "BEGIN",
-            ),
-            // An error would leave the locks held, so the script decides for itself. The savepoint fails if a
-            // deadlock has already ended the transaction.
-            Dialect::MySql => (
-                &["SAVEPOINT leader_fence", "RELEASE SAVEPOINT leader_fence", "SET @leader_changed = 1"],
-                &["{update}", "SET @leader_changed = ROW_COUNT() > 0"],
-                &[
-                    "SELECT COUNT(*) = 1 AND @leader_changed = 1 INTO @leader_fence FROM {fences} WHERE {ours} \
-                     LOCK IN SHARE MODE",
-                    "SET @leader_commit = IF(@leader_fence, 'COMMIT AND NO CHAIN NO RELEASE', 'DO 0')",
-                    "PREPARE leader_commit FROM @leader_commit",
-                    "EXECUTE leader_commit",
-                ],
-                "DEALLOCATE PREPARE leader_commit; ROLLBACK; SELECT @leader_fence AS held",
-            ),
-            // A transaction that has written holds the one write lock. A failed check overflows.
-            Dialect::Sqlite => (
-                &[],
-                &["{update}", "SELECT abs(changes() - 9223372036854775807 - 1)"],
-                &["SELECT abs(count(*) - 9223372036854775807 - 1) FROM {leases} WHERE {ours}", "COMMIT"],
-                "BEGIN",
-            ),
-        };
-        let with_update = if update.is_some() { with_update } else { &[] };
-        let update = update.unwrap_or_default();
-        let checks =
-            [opening, with_update, commit].concat().into_iter().map(|template| sql!(syntax, template, ours, update));
-        Script { checks: checks.collect(), closing }
     }
 
     fn select_installation(&self) -> Sql {
