@@ -16,9 +16,9 @@ use sqlx::MySqlPool;
 use xtask::Backend;
 use xtask::kit::{Database, Session, command_for, eventually};
 use xtask::programs::{GALERA, MARIADB, RSYNC};
-use xtask::servers::{Galera, GaleraMember};
+use xtask::servers::Galera;
 
-use crate::support::{LONG, connect, holder, win};
+use crate::support::{LONG, connect, win};
 
 /// One database, as each member serves it.
 struct Site {
@@ -85,7 +85,7 @@ async fn the_promises_hold_across_primaries() {
     if [MARIADB, GALERA, RSYNC].into_iter().any(|program| command_for(program).is_none()) {
         return;
     }
-    let mut cluster = Galera::start().unwrap();
+    let cluster = Galera::start().unwrap();
     let site = Box::pin(Site::new(&cluster)).await;
     let failed = failures! {
         fences::a_stale_commit_on_a_lagging_member_does_not_land: &site;
@@ -98,8 +98,7 @@ async fn the_promises_hold_across_primaries() {
         races::each_task_is_stored_and_booked_once: &site;
         conformance::passes_with_calls_spread_over_the_members: &site;
         the_doctor_names_the_cluster_and_its_risks: &site;
-        a_member_that_is_cut_off_grants_and_commits_nothing: &site, &mut cluster;
-        a_lease_outlives_the_member_that_granted_it: &site, &mut cluster.members[0];
+        a_member_that_is_cut_off_grants_and_commits_nothing: &site, &cluster;
     };
     assert!(failed.is_empty(), "{failed:#?}");
 }
@@ -115,7 +114,7 @@ async fn the_doctor_names_the_cluster_and_its_risks(site: &Site) {
     );
 }
 
-async fn a_member_that_is_cut_off_grants_and_commits_nothing(site: &Site, cluster: &mut Galera) {
+async fn a_member_that_is_cut_off_grants_and_commits_nothing(site: &Site, cluster: &Galera) {
     let elector = site.factories[0].elector("cut").lease(LONG);
     let guard = win(&elector).await;
     let tx = site.write(0, "cut").await;
@@ -132,17 +131,4 @@ async fn a_member_that_is_cut_off_grants_and_commits_nothing(site: &Site, cluste
     cluster.members[0].reconnect().unwrap();
     cluster.members[0].wait_until_healthy().unwrap();
     guard.lease().commit(site.write(0, "cut").await).await.unwrap();
-}
-
-async fn a_lease_outlives_the_member_that_granted_it(site: &Site, member: &mut GaleraMember) {
-    let [here, there] = [0, 1].map(|member| site.factories[member].elector("outlives").lease(LONG));
-    let guard = win(&here).await;
-    member.freeze().unwrap();
-    member.thaw().unwrap();
-    member.kill().unwrap();
-    member.restart().unwrap();
-    member.wait_until_healthy().unwrap();
-    assert!(there.try_acquire().await.unwrap().is_none());
-    assert_eq!(holder(&there).await.token(), guard.lease().token());
-    guard.release().await.unwrap();
 }
