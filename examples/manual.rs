@@ -15,6 +15,7 @@ pages! {
     axum: "docs/axum.md",
     configuration: "docs/configuration.md",
     console: "docs/console.md",
+    custom_stores: "docs/custom-stores.md",
     databases: "docs/databases.md",
     elections: "docs/elections.md",
     events: "docs/events.md",

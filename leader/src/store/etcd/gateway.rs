@@ -109,13 +109,15 @@ impl Gateway {
         let (status, reading) =
             (response.status(), self.clock.read(response.headers(), self.runtime.now().since(sent)));
         let body = response.bytes().await.map_err(unreachable)?;
-        if !status.is_server_error() {
+        let reply = if status.is_success() {
+            Ok((serde_json::from_slice(&body).map_err(|_| foreign(status, &body))?, reading?))
+        } else {
+            Err(serde_json::from_slice::<Refusal>(&body).map_err(|_| foreign(status, &body))?)
+        };
+        if !reply.as_ref().is_err_and(Refusal::is_transient) {
             std::mem::forget(trial);
         }
-        if status.is_success() {
-            return Ok(Ok((serde_json::from_slice(&body).map_err(|_| foreign(status, &body))?, reading?)));
-        }
-        serde_json::from_slice(&body).map(Err).map_err(|_| foreign(status, &body))
+        Ok(reply)
     }
 }
 

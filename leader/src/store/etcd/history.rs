@@ -14,8 +14,9 @@ use crate::store::records::Finding;
 
 /// Half of etcd's default quota. Compacting takes other programs' history too, so it is a last resort.
 const COMPACT_ABOVE_MB: u32 = 1_024;
-const KEPT_REVISIONS: u64 = 50_000;
-const REVISIONS_BETWEEN_CHECKS: u64 = 5_000;
+/// A revision may have a hundred renewals, and some 50 kB.
+const KEPT_REVISIONS: u64 = 2_000;
+const REVISIONS_BETWEEN_CHECKS: u64 = 2_000;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) struct History {

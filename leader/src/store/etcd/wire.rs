@@ -84,6 +84,12 @@ impl Refusal {
         self.code == 16 || self.says("revision of auth store is old") || self.says("user name is empty")
     }
 
+    /// Whether another member, or a later try, may do better.
+    pub(super) fn is_transient(&self) -> bool {
+        // Cancelled, unknown (as a timeout within the cluster is), late, overloaded, aborted and unavailable.
+        matches!(self.code, 1 | 2 | 4 | 8 | 10 | 14) || self.says("learner")
+    }
+
     pub(super) fn says(&self, words: &str) -> bool {
         self.message.contains(words)
     }
@@ -97,8 +103,7 @@ impl Refusal {
             _ if self.says("space exceeded") => {
                 (ErrorKind::Backend, "etcd is full; compact and defragment it, and disarm its alarm")
             }
-            // Cancelled, unknown (as a timeout within the cluster is), late, overloaded, aborted and unavailable.
-            1 | 2 | 4 | 8 | 10 | 14 => (ErrorKind::Unavailable, "etcd is not ready"),
+            _ if self.is_transient() => (ErrorKind::Unavailable, "etcd is not ready"),
             _ => (ErrorKind::Backend, "etcd failed"),
         };
         Error::new(kind, format!("{message}: {:?}", self.message))

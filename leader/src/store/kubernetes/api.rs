@@ -78,7 +78,9 @@ impl Api {
         }
         let Status { message, details } = serde_json::from_slice(&body).unwrap_or_default();
         let (kind, advice) = match head.status {
-            StatusCode::NOT_FOUND | StatusCode::CONFLICT if details.kind == "leases" => return Ok((None, reading?)),
+            StatusCode::NOT_FOUND | StatusCode::CONFLICT if matches!(&*details.kind, "leases" | "Lease") => {
+                return Ok((None, reading?));
+            }
             StatusCode::NOT_FOUND => (ErrorKind::InvalidInput, "check the namespace in the URL"),
             StatusCode::UNAUTHORIZED => (ErrorKind::LoginRefused, "check the token or certificate"),
             StatusCode::FORBIDDEN => {
@@ -94,15 +96,20 @@ impl Api {
 }
 
 fn failure(error: kube::Error) -> Error {
+    // These two would repeat all that a login program printed, and a proxy's password.
+    let no_token = || Error::new(ErrorKind::LoginRefused, "could not get a token as the kubeconfig says");
     match error {
+        kube::Error::Auth(_) => no_token(),
+        kube::Error::Service(cause) if cause.is::<kube::client::AuthError>() => no_token(),
+        kube::Error::ProxyProtocolUnsupported { .. } | kube::Error::ProxyProtocolDisabled { .. } => {
+            Error::invalid("Kubernetes can be reached only directly or through an HTTP proxy")
+        }
         kube::Error::Service(_) | kube::Error::HyperError(_) => {
             // The client's own message leaves out the cause.
             let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
             Error::unavailable(format!("could not reach Kubernetes ({cause})")).caused_by(error)
         }
-        // Its message may hold all that a login program printed.
-        kube::Error::Auth(_) => Error::new(ErrorKind::LoginRefused, "could not get a token as the kubeconfig says"),
         _ => Error::invalid("the settings for Kubernetes can't be used").caused_by(error),
     }
 }

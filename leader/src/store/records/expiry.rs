@@ -57,9 +57,16 @@ pub(super) struct Sightings(Mutex<Seen>);
 
 #[derive(Default)]
 struct Seen {
-    /// The token and the count of writes, and when the span that they began is over.
-    rows: HashMap<Path, ((u64, u64), Moment)>,
+    rows: HashMap<Path, Sighting>,
     sweep_at: usize,
+}
+
+struct Sighting {
+    /// The token and the count of writes.
+    version: (u64, u64),
+    over_at: Moment,
+    /// Whether it was seen to change while it was live. No clock is then needed, so none is trusted.
+    is_watched: bool,
 }
 
 impl Sightings {
@@ -67,22 +74,23 @@ impl Sightings {
     pub(super) fn time_left(&self, path: &Path, row: &Row, reading: Reading, local: Moment) -> Duration {
         // Nobody acts under a minimum lease, so the best guess of the time will do.
         let by_clock = until(if row.holder == 0 { reading.now } else { reading.surely_past }, row.expires_at);
-        if by_clock.is_zero() || row.span().is_zero() {
-            return Duration::ZERO;
-        } else if reading.surely_past == reading.now {
-            return by_clock;
+        let is_exact = reading.surely_past == reading.now && row.written_at <= reading.now;
+        if is_exact || row.span().is_zero() {
+            return by_clock.min(row.span());
         }
         let seen = &mut *self.0.lock();
         if seen.rows.len() >= seen.sweep_at {
-            seen.rows.retain(|_, (_, over_at)| local.since(*over_at) < MEMORY);
+            seen.rows.retain(|_, sighting| local.since(sighting.over_at) < MEMORY);
             seen.sweep_at = seen.rows.len() * 2 + 64;
         }
-        let sighting = ((row.token, row.writes), local + row.span());
-        let first = seen.rows.entry(path.clone()).or_insert(sighting);
-        if first.0 != sighting.0 {
-            *first = sighting;
+        let version = (row.token, row.writes);
+        let new = |is_watched| Sighting { version, over_at: local + row.span(), is_watched };
+        let sighting = seen.rows.entry(path.clone()).or_insert_with(|| new(false));
+        if sighting.version != version {
+            *sighting = new(sighting.version.0 == row.token && row.holder != 0 && local < sighting.over_at);
         }
-        first.1.since(local).min(by_clock)
+        let by_sight = sighting.over_at.since(local);
+        if sighting.is_watched { by_sight } else { by_sight.min(by_clock) }
     }
 }
 
@@ -125,5 +133,21 @@ mod tests {
     #[test]
     fn at_first_sight_a_lease_is_over_only_when_the_clock_leaves_no_doubt() {
         assert_eq!([10, 11, 12].map(|server| left(&Sightings::default(), &row(), server, 0)), [2, 1, 0]);
+    }
+
+    #[test]
+    fn a_lease_that_is_seen_to_be_renewed_is_not_ended_by_a_member_whose_clock_is_ahead() {
+        let (sightings, row) = (Sightings::default(), row());
+        let renewed = row.clone().lasting(after(row.written_at, SECOND * 3), SECOND * 10);
+        assert_eq!([left(&sightings, &row, 0, 0), left(&sightings, &renewed, 600, 3)], [10, 10]);
+    }
+
+    #[test]
+    fn a_lease_that_was_written_before_an_exact_clock_was_set_back_lasts_only_its_span() {
+        let (sightings, row, path) = (Sightings::default(), row(), Path::stored(String::new()));
+        let now = before(row.written_at, SECOND * 3_600);
+        let reading = Reading { now, surely_past: now, doubt: Duration::ZERO };
+        let left = |local| sightings.time_left(&path, &row, reading, Moment::default() + SECOND * local).as_secs();
+        assert_eq!([0, 10].map(left), [10, 0]);
     }
 }

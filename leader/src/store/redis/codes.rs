@@ -32,6 +32,6 @@ pub(super) fn classify(error: RedisError) -> Error {
 pub(super) fn unreplicated(finding: &str) -> Error {
     Error::unavailable(format!(
         "{finding}, so another server may have taken this one's place; \
-         if replicas have gone for good, give their number now as `replicas` in the URL"
+         if a replica has gone for good, run `HDEL leader:records :replicas`, or set `replicas` in the URL"
     ))
 }

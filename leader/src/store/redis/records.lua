@@ -20,39 +20,43 @@ local now = time[1] * 1000000 + time[2]
 local _, online = string.gsub(replication, 'state=online', '')
 -- The history that this server left when it was promoted.
 local forked_from = field(replication, 'master_replid2') or '0'
-local was_promoted = string.find(forked_from, '[^0]') ~= nil
 local server = run_id .. forked_from
 
--- For how long leases may be in use that a server with no trace of us once had.
-local function doubt_when_empty()
+-- A primary that loads its own snapshot has such a history too, but has never followed another.
+local function was_promoted()
+    return string.find(forked_from, '[^0]') and field(redis.call('INFO', 'stats'), 'total_net_repl_input_bytes') ~= '0'
+end
+
+-- The latest time at which a server with no trace of us may have had leases.
+local function emptied_at()
     local commands = redis.call('INFO', 'commandstats')
-    if was_in_use or was_promoted or redis.call('EXISTS', index) == 1
+    if was_in_use or was_promoted() or redis.call('EXISTS', index) == 1
         or field(redis.call('INFO', 'stats'), 'evicted_keys') ~= '0'
         or string.find(commands, 'cmdstat_flush') or string.find(commands, 'cmdstat_swapdb') then
-        return silence
+        return now
     elseif is_durable then
         return 0
     end
-    local uptime = field(redis.call('INFO', 'server'), 'uptime_in_seconds') - 1
-    return math.min(silence, math.max(0, silence - uptime * 1000000))
+    return now - math.max(0, field(redis.call('INFO', 'server'), 'uptime_in_seconds') - 1) * 1000000
 end
 
-local state = redis.call('HMGET', records, ':server', ':since', ':grants_at', ':replicas')
-local since, grants_at, replicas = tonumber(state[2]), tonumber(state[3]), tonumber(state[4]) or 0
-if state[1] ~= server or not since or not grants_at then
-    if not state[1] and not tonumber(asked) and online == 0 and not was_promoted
+local state = redis.call('HMGET', records, ':server', ':since', ':lost_at', ':replicas')
+local since, lost_at, replicas = tonumber(state[2]), tonumber(state[3]), tonumber(state[4]) or 0
+if state[1] ~= server or not since or not lost_at then
+    if was_promoted() then
+        -- The replicas of the former primary are not this one's.
+        replicas = 0
+    elseif not state[1] and online == 0 and field(redis.call('INFO', 'stats'), 'sync_full') ~= '0'
         and field(replication, 'repl_backlog_active') == '1' then
-        return redis.error_reply('NOREPLICAS the server has had a replica, and has none now')
+        -- Its replica has gone before we could count it.
+        replicas = 1
     end
-    -- The replicas of the former primary are not this one's.
-    if was_promoted then replicas = 0 end
-    since, grants_at = now, now + (state[1] and silence or doubt_when_empty())
-    redis.call('HSET', records, ':server', server, ':since', whole(since), ':grants_at', whole(grants_at),
-        ':replicas', replicas)
+    since, lost_at = now, state[1] and now or emptied_at()
+    redis.call('HSET', records, ':server', server, ':since', whole(since), ':lost_at', whole(lost_at), ':replicas', replicas)
 elseif now < since then
     -- The clock was set back.
-    since, grants_at = now, now + (grants_at - since)
-    redis.call('HSET', records, ':since', whole(since), ':grants_at', whole(grants_at))
+    since, lost_at = now, math.min(now, lost_at)
+    redis.call('HSET', records, ':since', whole(since), ':lost_at', whole(lost_at))
 end
 if online > replicas then
     replicas = online
@@ -92,4 +96,4 @@ else
         answers[#answers + 1] = is_unchanged and 1 or 0
     end
 end
-return { now, math.max(0, grants_at - now), needed, answers }
+return { now, math.max(0, lost_at + silence - now), needed, answers }

@@ -11,12 +11,13 @@ use parking_lot::Mutex;
 use xtask::kit::eventually;
 
 use super::Site;
-use crate::support::{LEASE, LONG, assert_fails};
+use crate::support::{LEASE, LONG, assert_fails, win};
 
 on_every_engine!(
     three_nodes_run_each_tick_once_and_keep_only_the_last_few,
     failures_are_retried_until_dead_and_missed_ticks_are_caught_up,
     tasks_and_run_time_jobs_are_refused,
+    ticks_that_cannot_be_taken_do_not_pile_up,
 );
 
 const PERIOD: Duration = Duration::from_millis(250);
@@ -95,4 +96,17 @@ async fn tasks_and_run_time_jobs_are_refused(site: Site) {
 
     let long_line = Scheduler::builder(client.factory()).state(Ticks::default()).jobs([every_tick().backlog(1_001)]);
     assert_fails(long_line.start().await, ErrorKind::Unsupported, "backlogs above 1,000");
+}
+
+async fn ticks_that_cannot_be_taken_do_not_pile_up(site: Site) {
+    let factory = site.connect().await;
+    let _held = win(&factory.elector("tick")).await;
+    let builder = Scheduler::builder(&factory).shards(1).shard_lease(LEASE / 2).misfire_grace(LEASE / 2 + PERIOD);
+    let node = builder.state(Ticks::default()).jobs([Job::new("tick", note).every(LEASE)]).start().await.unwrap();
+    let in_state = async |state| node.client().executions(ExecutionQuery::new().state(state)).await.unwrap().len();
+    eventually("a tick gives way", async || {
+        assert!(in_state(ExecutionState::Pending).await <= 1);
+        in_state(ExecutionState::Skipped).await > 0
+    })
+    .await;
 }

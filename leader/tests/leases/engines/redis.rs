@@ -82,7 +82,9 @@ async fn a_primary_whose_replica_was_promoted_confirms_nothing_more() {
 
     let _successor = succeed(&job(&brief(&replica.url()), LEASE).await, &holder).await;
     assert_error(&refusal(&stale).await, ErrorKind::Unavailable, "`replicas` in the URL");
-    assert!(runs(&job(&format!("{}?replicas=0", primary.url()), LEASE).await.key("alone")).await);
+    assert!(runs(&job(&brief(&format!("{}?replicas=0", primary.url())), LEASE).await.key("alone")).await);
+    primary.command(&["HDEL", "leader:records", ":replicas"]).unwrap();
+    assert!(runs(&stale.key("forgiven")).await);
 }
 
 #[tokio::test]
@@ -103,4 +105,24 @@ async fn servers_that_would_drop_records_are_refused() {
         let Some(server) = own(Engine::Redis, |engine| Redis::start(engine, settings)) else { return };
         assert_error(&refusal_of(&server.url()).await, ErrorKind::Unsupported, words);
     }
+}
+
+#[tokio::test]
+async fn a_replaced_primary_that_comes_back_from_its_snapshot_still_waits_for_its_replica() {
+    let Some(mut primary) = own(Engine::Redis, |engine| Redis::start(engine, VOLATILE)) else { return };
+    let replica = primary.start_replica(VOLATILE).unwrap();
+    assert!(runs(&job(&brief(&primary.url()), LEASE).await).await);
+    primary.command(&["SAVE"]).unwrap();
+    replica.command(&["REPLICAOF", "NO", "ONE"]).unwrap();
+    primary.restart().unwrap();
+    assert_error(&refusal(&job(&brief(&primary.url()), LEASE).await).await, ErrorKind::Unavailable, "0 of 1 replicas");
+}
+
+#[tokio::test]
+async fn another_programs_shorter_silence_does_not_cut_the_wait_short() {
+    let Some(server) = own(Engine::Redis, |engine| Redis::start(engine, DURABLE)) else { return };
+    let patient = job(&format!("{}?max_silence=10m", server.url()), LEASE).await;
+    server.command(&["FLUSHALL"]).unwrap();
+    assert!(runs(&job(&brief(&server.url()), LEASE).await).await);
+    assert_error(&refusal(&patient).await, ErrorKind::Unavailable, "may have lost leases");
 }

@@ -151,7 +151,14 @@ impl JobStore for RecordJobs {
 
     async fn fire(&self, firings: &[Firing], takes: &[Take], node: &Node, hint: bool) -> Result<Fired, Error> {
         let shards = self.0.store.leases.of(&self.0.id(SHARDS)).await?;
-        let fire = |firing: &Firing, tables: &mut _, now| self.work(tables, now, &shards, |mut work| work.fire(firing));
+        let fire = |firing: &Firing, tables: &mut Tables, now| {
+            let has_moved = self.work(tables, now, &shards, |mut work| work.fire(firing));
+            // They don't count towards the backlog, and would pile up while nothing can be taken.
+            if let Some(tick) = firing.plan.runs.first().filter(|_| has_moved && firing.job.policy.gives_way()) {
+                tables.skip_unclaimed_before(*tick, now);
+            }
+            has_moved
+        };
         let topic = hint.then_some(OUTBOX);
         let moves =
             firings.iter().map(|it| self.0.change_job(&it.job.name, topic, |tables, now| fire(it, tables, now)));

@@ -249,6 +249,14 @@ impl Tables {
         }
     }
 
+    pub(crate) fn skip_unclaimed_before(&mut self, tick: Timestamp, now: Timestamp) {
+        let is_late = |open: &&Open| open.source == Source::Tick && open.claim == 0 && open.record.scheduled_at < tick;
+        for id in self.open.values().filter(is_late).map(|open| open.record.id).collect::<Vec<_>>() {
+            let skip = Skip { reason: SkipReason::Missed, last_tick: id.scheduled_at, ticks: Some(1) };
+            self.close(id, ExecutionState::Skipped, Some(skip), now);
+        }
+    }
+
     /// Gives an execution its final state, and unparks the next in its line.
     pub(crate) fn close(&mut self, id: ExecutionId, state: ExecutionState, skip: Option<Skip>, now: Timestamp) {
         let Some(Open { record, source, .. }) = self.open.remove(&id) else { return };
