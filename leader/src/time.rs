@@ -16,3 +16,8 @@ pub(crate) fn before(time: Timestamp, duration: Duration) -> Timestamp {
 pub(crate) fn until(from: Timestamp, to: Timestamp) -> Duration {
     from.duration_until(to).try_into().unwrap_or_default()
 }
+
+/// The first whole second that is not before `time`.
+pub(crate) fn next_second(time: Timestamp) -> Timestamp {
+    Timestamp::from_second(time.as_second() + i64::from(time.subsec_nanosecond() > 0)).unwrap_or(time)
+}

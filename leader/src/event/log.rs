@@ -42,7 +42,7 @@ pub(super) fn log(event: &Event) {
         Event::SchedulerStarted { jobs, .. } => debug!(target: "leader", ?jobs, "scheduler started"),
         Event::SchedulerStopped {} => debug!(target: "leader", "scheduler stopped"),
         Event::TicksSkipped { id, reason, count, is_superseded } => {
-            if *is_superseded || matches!(reason, SkipReason::Removed | SkipReason::Disabled) {
+            if *is_superseded || *reason == SkipReason::Removed || reason.is_excused() {
                 info!(target: "leader", job = id.name(), key = id.key(), %reason, count, "ticks skipped");
             } else {
                 warn!(target: "leader", job = id.name(), key = id.key(), %reason, count, "ticks skipped; the job is behind");

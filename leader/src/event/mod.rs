@@ -193,7 +193,8 @@ pub enum Event {
         reason: SkipReason,
         /// How many. A long gap in a cron schedule counts as 1,001.
         count: u64,
-        /// Whether a later tick runs in their place. If not, they leave the job [behind](Behind).
+        /// Whether a later tick runs in their place. If not, they leave the job [behind](Behind), unless it is
+        /// disabled or a JVM ran them.
         is_superseded: bool,
     },
     /// This node has the job's lease, and is starting a handler.

@@ -76,7 +76,7 @@ mod tests {
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
         assert_eq!(
             error.to_string(),
-            r#""late" is not one of: missed, overlap, backlog, removed, rescheduled, disabled"#
+            r#""late" is not one of: missed, overlap, backlog, removed, rescheduled, disabled, shedlock"#
         );
     }
 }

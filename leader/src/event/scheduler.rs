@@ -22,6 +22,15 @@ named! {
         Rescheduled = "rescheduled",
         /// The job was switched off in the configuration.
         Disabled = "disabled",
+        /// A JVM service ran it, as its [ShedLock](crate::Builder::shedlock) row shows.
+        ShedLock = "shedlock",
+    }
+}
+
+impl SkipReason {
+    /// Whether such a tick is no missed run.
+    pub(crate) fn is_excused(self) -> bool {
+        matches!(self, Self::Disabled | Self::ShedLock)
     }
 }
 

@@ -8,6 +8,7 @@ use super::hold::Hold;
 use crate::error::Error;
 use crate::lease::{Grant, HolderId, LeaseId, Settings, Term};
 use crate::runtime::Ticket;
+use crate::store::sql::{Lock, Locked, SharedRow};
 use crate::store::{Acquire, Acquired, Release};
 
 /// How a try ended.
@@ -22,6 +23,8 @@ pub(super) struct Bid {
     keeper: Arc<Keeper>,
     pub(super) request: Acquire,
     wake: bool,
+    /// The row that it may have locked.
+    row: Option<Arc<SharedRow>>,
     /// Whether the store may have granted it.
     pub(super) exposed: bool,
     _work: Ticket,
@@ -32,13 +35,13 @@ impl Drop for Bid {
         if self.exposed {
             let Acquire { ref id, slot, holder, lease, .. } = self.request;
             let release = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
-            self.keeper.depart(release, lease, None);
+            self.keeper.depart(release, self.row.take(), lease, None);
         }
     }
 }
 
 impl Keeper {
-    /// Tries for one slot. With `wake`, its release will be announced to waiters.
+    /// Tries for one slot. With `wake`, its release will be announced to waiters. With a `row`, it wins both or neither.
     ///
     /// `refusal` tells why the caller may no longer win. It is asked after a grant, since a shutdown or an interrupt
     /// that came first may be what freed the lease.
@@ -48,13 +51,22 @@ impl Keeper {
         slot: u32,
         settings: &Settings,
         wake: bool,
+        row: Option<&Arc<SharedRow>>,
         refusal: impl Fn() -> Option<Error>,
     ) -> Result<Verdict, Error> {
         let Settings { lease, min_lease, auto_extend, .. } = *settings;
+        // So that a caller who waits for the JVM writes nothing.
+        if let Some(row) = row
+            && let held_for = self.row_held_for(row, lease).await?
+            && !held_for.is_zero()
+        {
+            return Ok(Verdict::Lost(held_for));
+        }
         // Every repeat has the same holder id, so it recognises a grant whose reply was lost.
         let request =
             Acquire { id: id.clone(), slot, holder: HolderId::fresh(), node: self.node.clone(), lease, min_lease };
-        let mut bid = Bid { keeper: Arc::clone(self), request, wake, exposed: false, _work: self.work.ticket() };
+        let mut bid =
+            Bid { keeper: Arc::clone(self), request, wake, row: None, exposed: false, _work: self.work.ticket() };
         let (mut failures, mut locked_since) = (0, None);
         loop {
             let (sent, answer);
@@ -66,11 +78,26 @@ impl Keeper {
                 // Dropping the bid gives the lease back.
                 Ok(Acquired::Granted { .. }) if let Some(refusal) = refusal() => return Err(refusal),
                 Ok(Acquired::Granted { token, acquired_at, remaining }) => {
+                    if let Some(row) = row {
+                        bid.row = Some(Arc::clone(row));
+                        let lock =
+                            Lock { holder: bid.request.holder, node: self.node.clone(), lease, min_lease, turn: None };
+                        if let Locked::Held(remaining) = self.lock_row(row, lock).await? {
+                            // Those whom it woke could only lose too, and would wake it in turn.
+                            bid.wake = false;
+                            return Ok(Verdict::Lost(remaining));
+                        }
+                    }
+                    let now = if row.is_some() { self.runtime.now() } else { now };
                     let term = Term::new(lease, auto_extend, sent, remaining).heard_within(self.max_silence, sent);
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
-                        return Ok(Verdict::Won(Hold::new(self, grant, bid.request.holder, term, wake)));
+                        let hold = Hold::new(self, grant, bid.request.holder, term, wake);
+                        if let Some(row) = bid.row.take() {
+                            hold.row.get_or_init(|| row);
+                        }
+                        return Ok(Verdict::Won(hold));
                     }
                     let late =
                         format!("a lease of {lease:?} was granted after {:.0?}, too late to use", now.since(sent));
@@ -101,6 +128,6 @@ impl Keeper {
 
     /// Frees a lease that may have been granted, and will not be used.
     pub(crate) fn disown(self: &Arc<Self>, id: LeaseId, holder: HolderId, lease: Duration) {
-        self.depart(Release { id, slot: 0, holder, keep_min_lease: false, wake: false }, lease, None);
+        self.depart(Release { id, slot: 0, holder, keep_min_lease: false, wake: false }, None, lease, None);
     }
 }

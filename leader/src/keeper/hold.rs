@@ -11,6 +11,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::lease::{Grant, HolderId, Step, Term};
 use crate::runtime::{Moment, Signal};
+use crate::store::sql::SharedRow;
 use crate::store::{Release, Renew};
 
 /// A row that is locked for a moment is no news, as a rival's bid may do that.
@@ -25,6 +26,8 @@ pub(crate) struct Hold {
     pub(crate) over: Signal,
     /// Raised when the holder is asked to finish soon.
     pub(crate) stopping: Signal,
+    /// The row of a JVM's ShedLock table that it holds too.
+    pub(super) row: OnceLock<Arc<SharedRow>>,
     wake: bool,
     /// Events about the hold are sent under this lock, which keeps them in order.
     state: Mutex<State>,
@@ -73,6 +76,7 @@ impl Hold {
             since,
             over,
             stopping,
+            row: OnceLock::new(),
             wake,
             state,
             outcome,
@@ -186,7 +190,7 @@ impl Hold {
         let Grant { ref id, slot, .. } = self.grant;
         let request = Release { id: id.clone(), slot, holder: self.holder, keep_min_lease: true, wake: self.wake };
         // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
-        self.keeper.depart(request, lease, was_kept.then(|| Arc::clone(self)));
+        self.keeper.depart(request, self.row.get().cloned(), lease, was_kept.then(|| Arc::clone(self)));
         if !was_kept {
             self.publish(Err(self.lost_error()));
         }

@@ -5,6 +5,7 @@ use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
 
 use super::bid::Bid;
@@ -13,6 +14,7 @@ use super::{Keeper, next_batch};
 use crate::error::Error;
 use crate::lease::LeaseId;
 use crate::runtime::{Moment, Ticket, abandoned};
+use crate::store::sql::SharedRow;
 use crate::store::{Acquired, Release, Released};
 
 /// How long one call may hold up the next. After that it goes on by itself.
@@ -78,6 +80,8 @@ struct Arrival {
 
 struct Departure {
     request: Release,
+    /// To unlock first, so that the next holder finds it free.
+    row: Option<Arc<SharedRow>>,
     patience: Duration,
     /// Who wants to know how it went.
     hold: Option<Arc<Hold>>,
@@ -110,9 +114,15 @@ impl Keeper {
         answer.await.map_err(|_| abandoned())
     }
 
-    pub(super) fn depart(self: &Arc<Self>, request: Release, lease: Duration, hold: Option<Arc<Hold>>) {
+    pub(super) fn depart(
+        self: &Arc<Self>,
+        request: Release,
+        row: Option<Arc<SharedRow>>,
+        lease: Duration,
+        hold: Option<Arc<Hold>>,
+    ) {
         let (patience, queued) = (self.patience(lease), self.runtime.now());
-        let departure = Departure { request, patience, hold, queued, failures: 0, _work: self.work.ticket() };
+        let departure = Departure { request, row, patience, hold, queued, failures: 0, _work: self.work.ticket() };
         self.enqueue(|lane| lane.depart(departure));
     }
 
@@ -208,6 +218,9 @@ impl Keeper {
     async fn send_releases(self: Arc<Self>, batch: Vec<Departure>) {
         let requests: Vec<_> = batch.iter().map(|departure| departure.request.clone()).collect();
         let limit = batch.iter().map(|departure| departure.patience).min().unwrap_or_default();
+        let rows = batch.iter().filter_map(|departure| Some((departure.row.as_ref()?, departure.request.holder)));
+        let unlocks: Vec<_> = rows.map(|(row, holder)| self.unlock_row(row, holder, limit)).collect();
+        join_all(unlocks).await;
         let answers = self.send(limit, requests.len(), self.store.release(&requests)).await;
         for (index, mut departure) in batch.into_iter().enumerate() {
             let pause = match answers.as_ref().map(|answers| answers[index]) {

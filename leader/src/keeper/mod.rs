@@ -7,6 +7,7 @@ mod hold;
 mod lane;
 mod renewer;
 mod retry;
+mod shedlock;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -26,7 +27,7 @@ use crate::event::{Bus, Event};
 use crate::lease::Node;
 use crate::runtime::{Runtime, Signal, Tracker, abandoned};
 use crate::store::records::RecordStore;
-use crate::store::sql::Database;
+use crate::store::sql::{Database, SharedRows};
 use crate::store::{LeaseStore, MemoryStore};
 
 /// The store beneath any decorators, for what the [`LeaseStore`] trait doesn't cover.
@@ -49,6 +50,7 @@ pub(crate) struct Parts {
     pub(crate) node: Node,
     pub(crate) retry: RetryPolicy,
     pub(crate) statement_timeout: Duration,
+    pub(crate) shedlock: SharedRows,
 }
 
 /// Its tasks start when there is work and end when there is none, so it lives only as long as it is in use.
@@ -67,6 +69,7 @@ pub(crate) struct Keeper {
     /// The runs, campaigns and store calls that a shutdown waits for.
     pub(crate) work: Arc<Tracker>,
     pub(crate) statement_timeout: Duration,
+    pub(crate) shedlock: SharedRows,
     pub(crate) courtesy: courtesy::Courtesy,
     max_silence: Option<Duration>,
     retry: RetryPolicy,
@@ -76,7 +79,8 @@ pub(crate) struct Keeper {
 }
 
 impl Keeper {
-    pub(crate) fn new(Parts { store, backend, runtime, bus, node, retry, statement_timeout }: Parts) -> Arc<Self> {
+    pub(crate) fn new(parts: Parts) -> Arc<Self> {
+        let Parts { store, backend, runtime, bus, node, retry, statement_timeout, shedlock } = parts;
         let (draining, closing, closed, work, lane, renewer, hints) = Default::default();
         Arc::new(Self {
             max_silence: store.max_silence(),
@@ -91,6 +95,7 @@ impl Keeper {
             courtesy: courtesy::Courtesy::default(),
             work,
             statement_timeout,
+            shedlock,
             retry,
             lane,
             renewer,

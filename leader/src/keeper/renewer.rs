@@ -85,7 +85,8 @@ impl Keeper {
             let requests = [hold.renewal(Some(lease))];
             let sent = self.runtime.now();
             let answers = self.runtime.call(async move { keeper.send(limit, 1, keeper.store.renew(&requests)).await });
-            hold.renewed(sent, lease, answers.await.map(|answers| answers[0]))
+            let answer = answers.await.map(|answers| answers[0]);
+            hold.renewed(sent, lease, self.extend_row(hold, lease, limit, answer).await)
         };
         self.retrying("renew", once).await
     }
@@ -148,12 +149,26 @@ impl Keeper {
         let limit = batch.iter().map(|(_, limit)| *limit).fold(self.statement_timeout, Duration::min);
         let sent = self.runtime.now();
         let answers = self.send(limit, requests.len(), self.store.renew(&requests)).await;
-        for (index, (hold, _)) in batch.iter().enumerate() {
+        for (index, (hold, _)) in batch.into_iter().enumerate() {
             let answer = answers.as_ref().map(|answers| answers[index]).map_err(Error::clone);
-            // The hold has taken in any failure, and says when to try again.
-            drop(hold.renewed(sent, requests[index].lease, answer));
-            self.arm(hold);
+            let lease = requests[index].lease;
+            if hold.row.get().is_none() {
+                self.conclude_renewal(&hold, sent, lease, answer);
+                continue;
+            }
+            // Apart, so that a row which is slow to extend costs no other lease.
+            let keeper = Arc::clone(&self);
+            self.runtime.spawn(async move {
+                let answer = keeper.extend_row(&hold, lease, limit, answer).await;
+                keeper.conclude_renewal(&hold, sent, lease, answer);
+            });
         }
+    }
+
+    fn conclude_renewal(&self, hold: &Hold, sent: Moment, lease: Duration, answer: Result<Option<Duration>, Error>) {
+        // The hold has taken in any failure, and says when to try again.
+        drop(hold.renewed(sent, lease, answer));
+        self.arm(hold);
     }
 }
 

@@ -46,6 +46,7 @@ mod rows;
 mod schedules;
 mod setback;
 mod shards;
+mod shedlock;
 mod shutdown;
 mod tasks;
 mod transactions;

@@ -11,6 +11,7 @@ use crate::event::Event;
 use crate::keeper::{Hold, Keeper, Verdict, Waiter, jitter};
 use crate::lease::{Holder, LeaseId, Settings};
 use crate::runtime::unless;
+use crate::store::sql::SharedRow;
 use crate::time::until;
 
 /// With the time that a try takes, this keeps waiters polling at least once a second.
@@ -82,6 +83,22 @@ impl Elector {
         }
     }
 
+    /// For another name of a job whose attempt sees to the ShedLock row.
+    #[cfg(feature = "scheduler")]
+    pub(crate) fn alias(self) -> Self {
+        Self { is_alias: true, ..self }
+    }
+
+    fn shedlock_row(&self, settings: &Settings) -> Result<Option<&Arc<SharedRow>>, Error> {
+        let row = self.keeper().shedlock.get(self.id.name()).filter(|_| !self.is_alias);
+        if row.is_some() && (!self.id.key().is_empty() || settings.max_leaders > 1) {
+            return Err(Error::invalid(
+                "a name that is shared with ShedLock has one row, so it can have no key or group",
+            ));
+        }
+        Ok(row)
+    }
+
     fn refusal(&self) -> Option<Error> {
         if self.interrupt.as_ref().is_some_and(Interrupt::is_interrupted) {
             return Some(Interrupt::error(&self.id));
@@ -128,7 +145,8 @@ impl Elector {
         }
         // Replicas run the same code, so if this caller would wait, others may be waiting.
         let wake = !settings.wait.is_zero() || settings.slot.is_some();
-        let acquire = |slot| self.keeper().acquire(&self.id, slot, settings, wake, || self.refusal());
+        let row = self.shedlock_row(settings)?;
+        let acquire = |slot| self.keeper().acquire(&self.id, slot, settings, wake, row, || self.refusal());
         if let Some(slot) = settings.slot {
             return acquire(slot).await;
         }

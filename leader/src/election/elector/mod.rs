@@ -47,6 +47,8 @@ pub struct Elector {
     options: Options,
     standing: Option<Arc<Standing>>,
     interrupt: Option<Interrupt>,
+    /// Whether its caller holds any ShedLock row by another lease.
+    is_alias: bool,
 }
 
 impl ElectorFactory {
@@ -55,7 +57,7 @@ impl ElectorFactory {
     /// A name or option that is not valid is reported when the elector is used.
     pub fn elector(&self, name: impl AsRef<str>) -> Elector {
         let id = LeaseId::new(&self.0.namespace, name.as_ref(), "");
-        Elector { factory: self.clone(), id, options: Options::new(), standing: None, interrupt: None }
+        Elector { factory: self.clone(), id, options: Options::new(), standing: None, interrupt: None, is_alias: false }
     }
 }
 

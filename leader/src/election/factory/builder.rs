@@ -9,14 +9,14 @@ use super::config::Config;
 use super::retention::Retention;
 use super::{ElectorFactory, Shared};
 use crate::election::held::Recorder;
-use crate::error::{Error, OrInvalid};
+use crate::error::{Error, ErrorKind, OrInvalid};
 use crate::event::{Bus, Listener};
 use crate::history::{MemorySink, Sink};
 use crate::keeper::{Backend, Keeper, Parts, RetryPolicy};
 use crate::lease::{Node, Options};
 use crate::runtime::Runtime;
 use crate::store::records::Setup;
-use crate::store::sql::{self, Connector, Database, Schema, Tuning};
+use crate::store::sql::{self, Connector, Database, Schema, SharedRows, ShedLock, Tuning};
 use crate::store::{LeaseStore, MemoryStore, Target};
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -44,6 +44,8 @@ pub struct Builder {
     listeners: Vec<Arc<dyn Listener>>,
     decorators: Vec<Decorator>,
     history: Option<History>,
+    /// Those of the configuration, once the database is open.
+    shedlock: SharedRows,
 }
 
 impl ElectorFactory {
@@ -96,6 +98,12 @@ impl Builder {
     /// Where the tables live.
     pub fn schema(self, schema: Schema) -> Self {
         self.config(Config { schema: Some(schema), ..Config::default() })
+    }
+
+    /// Has each run of some names also hold a row in a JVM service's ShedLock table, which must be in the same database.
+    /// Then the two services never run such a name at once, and each tick of a job runs in only one of them.
+    pub fn shedlock(self, shedlock: ShedLock) -> Self {
+        self.config(Config { shedlock: Some(shedlock), ..Config::default() })
     }
 
     /// Whether to create and migrate the tables on connecting, as by default, or only to validate them.
@@ -227,7 +235,7 @@ impl Builder {
     ///
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput), for a setting that is not valid.
     pub fn store(mut self, store: impl LeaseStore) -> Result<ElectorFactory, Error> {
-        self.validate()?;
+        self.validate_without_sql()?;
         let memory = (&store as &dyn Any).downcast_ref::<MemoryStore>();
         let backend = memory.cloned().map_or(Backend::Custom, Backend::Memory);
         let store = self.wrap(Arc::new(store));
@@ -251,13 +259,17 @@ impl Builder {
         };
         let runtime = Runtime::dedicated()?;
         let database = Arc::new(runtime.call(Database::open(connector, runtime.clone(), tuning)).await?);
+        if let Some(shedlock) = self.config.shedlock.clone() {
+            let rows = runtime.call(SharedRows::open(Arc::clone(&database), shedlock)).await;
+            self.shedlock = rows.map_err(|error| error.context("for `shedlock`"))?;
+        }
         let store = self.wrap(Arc::clone(&database) as _);
         let bus = Bus::new(std::mem::take(&mut self.listeners))?;
         Ok(self.finish(store, Backend::Sql(database), runtime, bus))
     }
 
     async fn open_records(mut self, target: Target) -> Result<ElectorFactory, Error> {
-        self.validate()?;
+        self.validate_without_sql()?;
         let runtime = Runtime::dedicated()?;
         let pool_size = self.config.pool_size.unwrap_or(POOL_SIZE) as usize;
         let records = target.open(Setup { runtime: runtime.clone(), pool_size, timeout: self.timeout() }).await?;
@@ -274,6 +286,14 @@ impl Builder {
 
     fn wrap(&mut self, store: Arc<dyn LeaseStore>) -> Arc<dyn LeaseStore> {
         self.decorators.drain(..).fold(store, |store, decorate| decorate(store))
+    }
+
+    fn validate_without_sql(&self) -> Result<(), Error> {
+        if self.config.shedlock.is_some() {
+            let message = "`shedlock` needs the SQL database that has ShedLock's table";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.validate()
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -312,7 +332,8 @@ impl Builder {
             (History::InStore, _) => Arc::new(MemorySink::new()) as _,
         });
         let node = Node::new(&config.node_id.unwrap_or_else(default_node_id), config.advertise.as_deref());
-        let keeper = Keeper::new(Parts { store, backend, runtime, bus, node, retry: self.retry, statement_timeout });
+        let Self { retry, shedlock, .. } = self;
+        let keeper = Keeper::new(Parts { store, backend, runtime, bus, node, retry, statement_timeout, shedlock });
         let (history, idle) = (config.history_retention.unwrap_or(DAY * 14), config.idle_retention.unwrap_or(DAY / 24));
         ElectorFactory(Arc::new(Shared {
             namespace: config.namespace.as_deref().unwrap_or("default").into(),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::job_config::JobConfig;
 use crate::lease::{Options, optional_duration};
-use crate::store::sql::Schema;
+use crate::store::sql::{Schema, ShedLock};
 
 /// A factory's settings, to read with serde from any format and pass to [`Builder::config`](crate::Builder::config).
 ///
@@ -41,6 +41,7 @@ pub struct Config {
     pub(super) overrides: BTreeMap<String, Options>,
     pub(super) jobs: JobConfig,
     pub(super) schema: Option<Schema>,
+    pub(super) shedlock: Option<ShedLock>,
     pub(super) migrate: Option<bool>,
     pub(super) pool_size: Option<u32>,
     #[serde(deserialize_with = "optional_duration")]
@@ -69,6 +70,7 @@ impl Config {
             overrides,
             jobs: self.jobs.over(lower.jobs),
             schema: self.schema.or(lower.schema),
+            shedlock: self.shedlock.or(lower.shedlock),
             migrate: self.migrate.or(lower.migrate),
             pool_size: self.pool_size.or(lower.pool_size),
             statement_timeout: self.statement_timeout.or(lower.statement_timeout),

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::id::ExecutionId;
 use super::records::{ExecutionState, Skip};
 use super::schedule::Schedule;
-use crate::event::{Behind, HandlerSample, Lapse, Sample, SkipReason};
+use crate::event::{Behind, HandlerSample, Lapse, Sample};
 use crate::time::{after, before};
 
 /// How long a tick may stay unfired, and the least time that it has to end in, unless its job says otherwise.
@@ -44,8 +44,8 @@ impl Watched {
     /// Its job, unless it can never keep that behind.
     fn open_job(&self) -> Option<&WatchedJob> {
         let last_tick = self.skip.map_or(self.id.scheduled_at, |skip| skip.last_tick);
-        let is_excused = self.state == ExecutionState::Cancelled
-            || self.skip.is_some_and(|skip| skip.reason == SkipReason::Disabled);
+        let is_excused =
+            self.state == ExecutionState::Cancelled || self.skip.is_some_and(|skip| skip.reason.is_excused());
         self.job.as_ref().filter(|job| !is_excused && job.done_at < Some(last_tick))
     }
 

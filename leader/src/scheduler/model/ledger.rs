@@ -9,6 +9,7 @@ use super::edit::JobRow;
 use super::id::ExecutionId;
 use super::records::{ExecutionState, Skip};
 use super::schedule::Schedule;
+#[cfg(any(feature = "admin", test))]
 use crate::event::SkipReason;
 use crate::time::{after, before};
 
@@ -128,7 +129,7 @@ impl Closed {
         let first = self.id.scheduled_at;
         match (self.state, self.skip) {
             (ExecutionState::Dead, _) => Some(Gap { first, last: first, ticks: Some(1) }),
-            (ExecutionState::Skipped, Some(skip)) if skip.reason != SkipReason::Disabled => {
+            (ExecutionState::Skipped, Some(skip)) if !skip.reason.is_excused() => {
                 Some(Gap { first, last: skip.last_tick, ticks: skip.ticks })
             }
             _ => None,

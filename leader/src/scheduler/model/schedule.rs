@@ -235,6 +235,11 @@ impl Schedule {
         }
     }
 
+    /// Whether its ticks are set times, and so the same for every timer that follows it.
+    pub(crate) fn has_set_times(&self) -> bool {
+        matches!(self.ticks, Ticks::Cron(_) | Ticks::At(_))
+    }
+
     pub(crate) fn recurs(&self) -> bool {
         !matches!(self.ticks, Ticks::At(_))
     }

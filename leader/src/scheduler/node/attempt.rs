@@ -10,6 +10,7 @@ use super::conclusion;
 use super::scan::Reading;
 use super::screen::screen;
 use super::shared::{Answer, Node};
+use super::shedlock;
 use super::slots::Slot;
 use crate::election::{Guard, Lease};
 use crate::error::Error;
@@ -117,6 +118,10 @@ impl Attempt {
             let delay = if self.node.is_stopping() { Duration::ZERO } else { BUSY };
             return self.finish(guard, spent.requeued(delay), errors, false).await;
         }
+        if let Some(verdict) = shedlock::join(&self.node, self.job(), &self.take.offer, &guard.lease().0).await {
+            let has_news = verdict.is_final();
+            return self.finish(guard, verdict, errors, has_news).await;
+        }
         let id = self.lease_id(&self.job().name);
         self.node.keeper().bus.emit(&Event::AttemptStarted { id, attempt: spent.attempt(), lateness });
         let verdict = self.call(&guard, taken).await;
@@ -127,7 +132,7 @@ impl Attempt {
     async fn acquire_other_names(&mut self) -> bool {
         let job = &self.node.handlers[self.slot.handler()];
         for name in job.names.iter().filter(|name| **name != job.identity).collect::<BTreeSet<_>>() {
-            let elector = self.node.client.factory.elector(name).key(&self.take.offer.key);
+            let elector = self.node.client.factory.elector(name).key(&self.take.offer.key).alias();
             // Listeners and the log hear of a bid that fails.
             let Some(Ok(Some(guard))) = unless(self.node.stopping.raised(), elector.bid(&job.settings)).await else {
                 return false;
@@ -174,6 +179,11 @@ impl Attempt {
         let end = End { claim: self.take.claim(), line: offer.line(), verdict, errors };
         if self.record(&end).await == Some(Ended::Released) {
             hold.left();
+        }
+        // After the lease, which is renewed only while it has the row.
+        if let Some(row) = shedlock::row(&self.node, self.job()) {
+            let keeper = self.node.keeper();
+            keeper.unlock_row(row, hold.holder, keeper.statement_timeout).await;
         }
         if end.verdict.outcome == AttemptOutcome::Done {
             self.node.successes.lock().insert(self.slot.handler(), now());

@@ -16,6 +16,7 @@ mod scan;
 mod scheduler;
 mod screen;
 mod shared;
+mod shedlock;
 mod slots;
 mod tuning;
 mod upkeep;

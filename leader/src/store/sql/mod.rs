@@ -16,12 +16,15 @@ mod listing;
 mod open;
 mod position;
 mod schema;
+mod shedlock;
 mod template;
 mod wire;
 
 pub(crate) use self::fence::{Fence, Fenced, commit_unfenced};
 pub(crate) use self::open::Tuning;
 pub use self::schema::Schema;
+pub use self::shedlock::ShedLock;
+pub(crate) use self::shedlock::{Lock, Locked, SharedRow, SharedRows};
 pub use self::template::Dialect;
 #[cfg(feature = "scheduler")]
 pub(crate) use self::template::Private;
@@ -47,6 +50,7 @@ pub(crate) use self::{
     leases::LEASE_ORDER,
     listing::{By, Listed, Listing, Order, Range, Selection},
     position::{Part, Position},
+    shedlock::Turn,
     template::{Batch, Query, Rows, Sql, Syntax, Table, statements},
     wire::{Column, Conversation, Output, Purpose, Request, Row, last_rows, unexpected},
 };

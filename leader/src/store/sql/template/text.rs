@@ -228,6 +228,23 @@ impl Syntax {
         [&self.prefix, word.trim_matches(['{', '}'])].concat()
     }
 
+    /// Quotes the name of another program's table or column, so that it means what it does in that program's SQL.
+    /// `None` unless each part between dots is a word, which may be in quotes.
+    pub(crate) fn identifier(&self, text: &str) -> Option<Sql> {
+        let part = |part: &str| {
+            let quoted = ['"', '`'].into_iter().find_map(|quote| part.strip_prefix(quote)?.strip_suffix(quote));
+            let word = quoted.unwrap_or(part);
+            let fits = |c: char| c.is_alphanumeric() || matches!(c, '_' | '$') || (quoted.is_some() && c == '-');
+            (!word.is_empty() && word.chars().all(fits)).then(|| match (self.dialect, quoted) {
+                (Dialect::Postgres, Some(_)) => format!("\"{word}\""),
+                (Dialect::Postgres, None) => format!("\"{}\"", word.to_ascii_lowercase()),
+                // SQLite would take an unknown column in double quotes for a text.
+                (Dialect::MySql | Dialect::Sqlite, _) => format!("`{word}`"),
+            })
+        };
+        Some(Sql { text: text.split('.').map(part).collect::<Option<Vec<_>>>()?.join("."), ..Sql::default() })
+    }
+
     /// The values, separated by commas.
     pub(crate) fn list<T: Fragment>(&self, values: impl IntoIterator<Item = T>) -> Sql {
         let mut out = Sql::default();
