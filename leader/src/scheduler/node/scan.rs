@@ -98,7 +98,10 @@ impl Scan {
         self.after = used_to.filter(|_| !self.is_given_up);
         self.is_wanted |= self.is_given_up;
         // Rows may have appeared before the place where this page began.
-        self.is_wanted |= used_to.is_none() && range.after != Position::START;
+        if used_to.is_none() && range.after != Position::START {
+            // If nothing came of the scan, the next would find the same rows, and so on without a pause.
+            if self.lap_ends.is_some() { self.want() } else { self.missed(reading.local) }
+        }
     }
 
     /// Some row was put to use, or one that was in use has ended.
@@ -175,6 +178,18 @@ mod tests {
         scan.progressed(at(5_000));
         assert_eq!(read(&mut scan, 10, Some(MIDDLE), 5_099), MIDDLE);
         assert_eq!(read(&mut scan, 10, None, 5_100), Position::START);
+    }
+
+    #[test]
+    fn a_scan_of_several_pages_starts_again_at_once_only_if_something_came_of_it() {
+        let mut scan = Scan::default();
+        read(&mut scan, 1, Some(MIDDLE), 0);
+        read(&mut scan, 3, None, 0);
+        assert_eq!(scan.wakes_at(), Some(at(10)));
+        read(&mut scan, 1, Some(MIDDLE), 10);
+        scan.progressed(at(10));
+        read(&mut scan, 3, None, 10);
+        assert_eq!(scan.wakes_at(), Some(at(0)));
     }
 
     #[test]
