@@ -12,6 +12,7 @@ xtask::on_every_database!(
     leases_come_free_when_they_would_have_and_no_sooner,
     ticks_that_were_skipped_before_their_time_are_still_to_come,
     ticks_that_were_really_missed_keep_their_record,
+    ticks_that_are_missed_after_some_that_ran_early_get_their_record,
 );
 
 /// Moves every stored time an hour on, which is what the correction leaves.
@@ -124,4 +125,23 @@ async fn ticks_that_were_really_missed_keep_their_record(db: Database) {
     let _node = start(&factory, [daily]).await;
     eventually("all is put right", async || db.ints("SELECT seen_at FROM leader_handlers").await[0] < ahead).await;
     assert_eq!(records(&client, "close").await.len(), 1);
+}
+
+async fn ticks_that_are_missed_after_some_that_ran_early_get_their_record(db: Database) {
+    let runs = Runs::default();
+    let factory = connect(&db.url()).await;
+    let client = declare(&factory, [runs.ticking("tick")]).await;
+    // The cursor was taken back to two ticks that had run, and then no node was up for an hour.
+    db.execute("UPDATE leader_jobs SET next_at = next_at - 3600000000, starts_at = 0").await;
+    let key = if db.backend() == xtask::Backend::MySql { "`key`" } else { "key" };
+    for later in [0, TICK.as_micros()] {
+        db.execute(&format!(
+            "INSERT INTO leader_executions (namespace, scheduled_at, serial, name, {key}, state, finished_at) \
+             SELECT namespace, next_at + {later}, serial, name, {key}, 'done', next_at FROM leader_jobs"
+        ))
+        .await;
+    }
+    let _node = start(&factory, [runs.ticking("tick")]).await;
+    runs.reach(1).await;
+    crate::support::assert_accounted_for(&records(&client, "tick").await, TICK);
 }

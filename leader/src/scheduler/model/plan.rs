@@ -1,5 +1,6 @@
 //! What to do with a job's due ticks. Time is an argument, so this is all arithmetic.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -127,6 +128,12 @@ impl Cursor<'_> {
     pub(crate) fn pass(&self, time: Timestamp, reason: SkipReason) -> Plan {
         let skips = Vec::from_iter(self.range(Some(self.next_at), self.at_or_before(time), reason));
         Plan { skips, ..self.move_to(self.after(time)) }
+    }
+
+    /// Ends a plan just after `recorded`, the ticks of a record that has the id of one of its ranges.
+    pub(crate) fn stop_after(&self, plan: &Plan, recorded: RangeInclusive<Timestamp>) -> Plan {
+        let skips = plan.skips.iter().filter(|(first, _)| first < recorded.start()).copied().collect();
+        Plan { skips, ..self.move_to(self.after(*recorded.end())) }
     }
 
     pub(crate) fn move_to(&self, next_at: Option<Timestamp>) -> Plan {

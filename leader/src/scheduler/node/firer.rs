@@ -136,6 +136,7 @@ impl Firer {
                 None => batches[0].extend(firings),
             }
         }
+        planner.avoid_records(&mut batches).await?;
         for firings in batches.iter().filter(|firings| !firings.is_empty()) {
             let halves = firings.chunks(firings.len().div_ceil(2).max(ONE_REQUEST));
             let results = join_all(halves.clone().map(|firings| self.fire(firings, reading))).await;

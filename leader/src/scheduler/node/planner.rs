@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::scan::Reading;
@@ -10,8 +11,8 @@ use super::shared::Node;
 use crate::election::Lease;
 use crate::error::Error;
 use crate::event::SkipReason;
-use crate::scheduler::model::{Cursor, Plan, Schedule};
-use crate::scheduler::store::{Due, Firing};
+use crate::scheduler::model::{Cursor, ExecutionId, Plan, Schedule};
+use crate::scheduler::store::{Due, Firing, Line};
 use crate::time::before;
 
 /// The server copies the job's payload into each execution. This much of it counts as one more row.
@@ -49,6 +50,36 @@ impl<'a> Planner<'a> {
             }
         }
         (firings, unreadable)
+    }
+
+    /// Stops each plan at a range that would not be stored, since its first tick has a record and so its id is taken.
+    ///
+    /// That comes of a cursor that has gone back, as with the clock. The ticks that follow are left to the next round.
+    pub(super) async fn avoid_records(&self, batches: &mut [Vec<Firing>]) -> Result<(), Error> {
+        let ranges = |Firing { job, plan, .. }: &Firing| {
+            let long = plan.skips.iter().filter(|(first, skip)| *first < skip.last_tick);
+            Vec::from_iter(long.map(|(first, skip)| (ExecutionId { scheduled_at: *first, serial: job.serial }, *skip)))
+        };
+        let questions = batches.iter().flatten().flat_map(|firing| {
+            ranges(firing).into_iter().map(|(id, _)| (id, Line::new(&firing.job.name, &firing.job.key)))
+        });
+        let questions: Vec<_> = questions.collect();
+        if questions.is_empty() {
+            return Ok(());
+        }
+        let answers = try_join_all(self.node.standings.send_all(questions.clone())).await?;
+        let recorded: HashMap<_, _> =
+            questions.iter().zip(answers).filter_map(|((id, _), answer)| Some((*id, answer.last_tick?))).collect();
+        for firing in batches.iter_mut().flatten() {
+            let in_the_way = ranges(firing).into_iter().find_map(|(id, skip)| {
+                recorded.get(&id).filter(|last| **last < skip.last_tick).map(|last| id.scheduled_at..=*last)
+            });
+            let Firing { job, plan, .. } = firing;
+            if let Some((ticks, Some(schedule))) = in_the_way.zip(self.schedules.get(&job.schedule)) {
+                *plan = Cursor { schedule, next_at: job.next_at, starts_at: job.starts_at }.stop_after(plan, ticks);
+            }
+        }
+        Ok(())
     }
 
     fn firing(&mut self, job: Due) -> Option<Firing> {

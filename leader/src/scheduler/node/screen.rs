@@ -25,7 +25,7 @@ pub(super) async fn screen(node: &Node, job: &Definition, offer: &Offer, latenes
         return Some(spent.skipped(SkipReason::Missed));
     }
     let standing = node.client.retrying(|| node.standings.send((offer.id, offer.line()))).await;
-    let Ok(Standing { has_job, has_successor, is_disabled }) = standing else { return Some(spent.requeued(PAUSE)) };
+    let Ok(Standing { has_job, has_successor, is_disabled, .. }) = standing else { return Some(spent.requeued(PAUSE)) };
     if !job.is_enabled {
         // Otherwise a later deploy has switched it on.
         Some(if is_disabled { spent.cancelled("the job is disabled".into()) } else { spent.requeued(PAUSE) })

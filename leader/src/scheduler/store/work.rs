@@ -55,6 +55,7 @@ pub(crate) struct Pages<T> {
 }
 
 /// The shards that a node owns, and how it fires them.
+#[derive(Clone)]
 pub(crate) struct Owned {
     pub(crate) shards: Vec<u32>,
     pub(crate) out_of: u32,
@@ -93,6 +94,7 @@ impl Due {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Firing {
     pub(crate) job: Due,
     pub(crate) plan: Plan,
@@ -233,6 +235,8 @@ pub(crate) struct Standing {
     pub(crate) has_successor: bool,
     /// Whether the most recent deploy has switched its handler off.
     pub(crate) is_disabled: bool,
+    /// The last tick that the execution stands for, if it is on record.
+    pub(crate) last_tick: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug)]

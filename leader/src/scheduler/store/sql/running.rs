@@ -24,13 +24,16 @@ impl SqlJobs {
             ]);
         }
         let script = statements!(self.syntax, STANDINGS, namespace = self.namespace, rows = rows.table());
-        let mut standings =
-            vec![Standing { has_job: true, has_successor: false, is_disabled: false }; executions.len()];
+        let mut standings = vec![
+            Standing { has_job: true, has_successor: false, is_disabled: false, last_tick: None };
+            executions.len()
+        ];
         for row in last_rows(self.send(Request::read("standings", Purpose::Work, script).by_index()).await?) {
             *place(&mut standings, &row)? = Standing {
                 has_job: row.get("has_job")?,
                 has_successor: row.get("has_successor")?,
                 is_disabled: row.get("is_disabled")?,
+                last_tick: row.get("last_tick")?,
             };
         }
         Ok(standings)

@@ -122,7 +122,7 @@ impl Tables {
             .jobs
             .values()
             .filter_map(|job| Some(ExecutionId { scheduled_at: job.row.last_tick?, serial: job.row.serial }));
-        let mut needed: BTreeSet<_> = last_ticks.collect();
+        let mut needed = BTreeSet::new();
         let mut by_handler = BTreeMap::<&str, Watch>::new();
         for (_, record) in self.finished.range(..last) {
             let Some(watched) = self.watched(record) else { continue };
@@ -131,6 +131,26 @@ impl Tables {
                 needed.remove(&settled);
             }
         }
+        needed.extend(last_ticks);
         needed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scheduler::model::Edit;
+    use crate::scheduler::store::change::NewExecution;
+
+    #[test]
+    fn the_run_that_the_next_is_counted_from_is_kept_though_it_was_cancelled() {
+        let (mut tables, line, start) = (Tables::default(), Line::new("poll", ""), Timestamp::UNIX_EPOCH);
+        tables.edit(&line, &Edit::Declare(Schedule::delay(Duration::from_secs(60)).ok()), start);
+        let job = &mut tables.jobs.get_mut(&line).unwrap().row;
+        job.last_tick = Some(start);
+        let id = ExecutionId { scheduled_at: start, serial: job.serial };
+        tables.add(NewExecution::new(id, "poll", ""));
+        tables.close(id, ExecutionState::Cancelled, None, start);
+        assert_eq!(tables.prune(Duration::ZERO, Duration::ZERO, 10, start + Duration::from_secs(1)), 0);
     }
 }

@@ -268,9 +268,10 @@ impl Tables {
             None => drop(self.lines.remove(&line)),
         }
         if state == ExecutionState::Done && source != Source::Independent {
+            let is_tick = self.jobs.get(&line).is_some_and(|job| job.row.serial == id.serial);
             let ledger = self.ledgers.entry(line).or_default();
             ledger.done_at = ledger.done_at.max(Some(id.scheduled_at));
-            ledger.tick_done_at = ledger.tick_done_at.max((source == Source::Tick).then_some(id.scheduled_at));
+            ledger.tick_done_at = ledger.tick_done_at.max(is_tick.then_some(id.scheduled_at));
         }
         self.finished.insert(id, ExecutionRecord { state, skip, finished_at: Some(now), ..record });
     }

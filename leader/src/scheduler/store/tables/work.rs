@@ -82,7 +82,11 @@ impl Work<'_> {
                 && open.claim == 0
                 && after(open.available_at, grace) < self.now
         };
-        let in_the_way = self.unfinished(line).filter(|open| !gives_way(open)).zip(1..=MAX_BACKLOG).last();
+        let in_the_way = self
+            .unfinished(line)
+            .filter(|open| open.source != Source::Repair && !gives_way(open))
+            .zip(1..=MAX_BACKLOG)
+            .last();
         Load { has_any: self.unfinished(line).next().is_some(), unfinished: in_the_way.map_or(0, |(_, count)| count) }
     }
 
@@ -92,10 +96,12 @@ impl Work<'_> {
     }
 
     pub(crate) fn standing(&self, id: ExecutionId, line: &Line) -> Standing {
+        let skip = self.tables.finished.get(&id).and_then(|record| record.skip);
         Standing {
             has_job: self.tables.jobs.get(line).is_some_and(|job| job.row.serial == id.serial),
             has_successor: self.unfinished(line).any(|open| open.record.id.serial == id.serial && open.record.id > id),
             is_disabled: self.tables.handlers.get(&*line.name).is_some_and(|handler| handler.is_disabled),
+            last_tick: self.tables.has(id).then(|| skip.map_or(id.scheduled_at, |skip| skip.last_tick)),
         }
     }
 
