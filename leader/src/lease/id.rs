@@ -74,6 +74,10 @@ impl HolderId {
     /// Counts up from a random start, so it is unique in this process, and elsewhere but for one chance in 2^62.
     pub(crate) fn fresh() -> Self {
         static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()).into());
+        #[cfg(test)]
+        if let Some(machine) = crate::simulator::Machine::current() {
+            return Self(machine.fresh_id());
+        }
         Self((NEXT.fetch_add(1, Ordering::Relaxed) % (1 << 62) + 1).cast_signed())
     }
 

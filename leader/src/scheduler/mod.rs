@@ -33,11 +33,11 @@
 //! under the job's lease.
 
 mod api;
-mod model;
+pub(crate) mod model;
 mod node;
 #[cfg(feature = "http")]
 mod remote;
-mod store;
+pub(crate) mod store;
 
 pub use self::api::{
     BlockingHandler, Checkpoint, Client, Context, Execution, Extract, Failure, Handler, Job, JobDetails, JobResult,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 
-/// A time or a span on the store's clock, which is the true one.
+/// A time or a span, by the true clock unless it is said to be the store's.
 pub(super) type Micros = u64;
 
 pub(super) const MILLISECOND: Micros = 1_000;
@@ -43,6 +43,9 @@ struct Hardware {
     rate: u64,
     /// How far the timers are behind the clock, from being suspended.
     lag: Micros,
+    /// How far the clock is set ahead. Timers don't go by that.
+    ahead: Micros,
+    ids_made: u32,
     has_keeper_thread: bool,
     /// When each [`Thread`] may run again.
     frozen_until: [Micros; 2],
@@ -113,12 +116,33 @@ impl Machine {
         WORLD.with_borrow(|world| world.current)
     }
 
+    /// Makes what needs a machine's clock, outside any task.
+    #[cfg(feature = "scheduler")]
+    pub(super) fn enter<T>(self, make: impl FnOnce() -> T) -> T {
+        WORLD.with_borrow_mut(|world| world.current = Some(self));
+        make()
+    }
+
     fn with<T>(self, access: impl FnOnce(&mut Hardware, Micros) -> T) -> T {
         WORLD.with_borrow_mut(|world| access(&mut world.machines[self.0], world.now))
     }
 
     pub(crate) fn clock(self) -> Duration {
-        Duration::from_micros(self.with(|hardware, now| hardware.local(now)))
+        Duration::from_micros(self.with(|hardware, now| hardware.local(now) + hardware.ahead))
+    }
+
+    /// Makes the clock jump, forward or back, to a reading no earlier than the time that has passed.
+    #[cfg(feature = "scheduler")]
+    pub(super) fn set_clock(self, reading: Micros) {
+        self.with(|hardware, now| hardware.ahead = reading - hardware.local(now));
+    }
+
+    /// Counts up from a start of its own, as a process does, but the same in every replay.
+    pub(crate) fn fresh_id(self) -> i64 {
+        self.with(|hardware, _| {
+            hardware.ids_made += 1;
+            i64::try_from(self.0 ^ 2).unwrap() * 1_000_000 + i64::from(hardware.ids_made)
+        })
     }
 
     pub(crate) fn has_keeper_thread(self) -> bool {
@@ -268,6 +292,13 @@ pub(super) fn run(span: Micros) {
             waker.wake();
         }
     }
+}
+
+/// Runs until just that time.
+#[cfg(feature = "scheduler")]
+pub(super) fn run_until(time: Micros) {
+    run(time - now());
+    WORLD.with_borrow_mut(|world| world.now = time);
 }
 
 /// Starts a world that has only [`Machine::STORE`].

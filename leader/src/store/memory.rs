@@ -173,6 +173,21 @@ impl MemoryStore {
     }
 }
 
+/// What the SQL stores do once their clock has been set back, which only a simulated one can be.
+#[cfg(all(test, feature = "scheduler"))]
+impl MemoryStore {
+    /// Leaves no lease of `id`, or of any id, with over `most` left, and ends the candidates that have more.
+    pub(crate) fn shorten(&self, id: Option<&LeaseId>, most: Duration) {
+        let now = self.time();
+        let is_meant = |other: &LeaseId| id.is_none_or(|id| id == other);
+        for (_, row) in self.shared.leases.lock().iter_mut().filter(|((id, _), _)| is_meant(id)) {
+            row.expires_at = row.expires_at.min(if row.holder.is_some() { after(now, most) } else { now });
+            row.kept_until = row.kept_until.min(now);
+        }
+        self.shared.candidates.lock().retain(|_, (_, expires_at)| *expires_at <= after(now, most));
+    }
+}
+
 impl Default for MemoryStore {
     fn default() -> Self {
         Self::new()

@@ -185,11 +185,15 @@ impl Builder {
     ///
     /// If a setting or job is not valid, two jobs share a name, a handler's state or a gateway's endpoint is
     /// missing, or the store fails.
-    pub async fn start(mut self) -> Result<Scheduler, Error> {
+    pub async fn start(self) -> Result<Scheduler, Error> {
+        let client = Client::new(&self.factory)?;
+        self.start_with(client).await
+    }
+
+    pub(crate) async fn start_with(mut self, mut client: Client) -> Result<Scheduler, Error> {
         let host =
             Host::current().ok_or_else(|| Error::new(ErrorKind::Unsupported, "a scheduler needs a tokio runtime"))?;
         configure(&mut self.jobs, &self.factory)?;
-        let mut client = Client::new(&self.factory)?;
         client.hooks = self.hooks.as_slice().into();
         let definitions = self.validate()?;
         #[cfg(feature = "http")]

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use crate::scheduler::model::{ExecutionId, Policy, Source};
 
 /// A handler, as a starting node declares it.
+#[derive(Clone)]
 pub(crate) struct HandlerRow {
     pub(crate) identity: Arc<str>,
     pub(crate) name: Arc<str>,

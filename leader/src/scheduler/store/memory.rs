@@ -51,7 +51,7 @@ impl MemoryJobs {
         self.leases.reach().map(|()| self.locked(work))
     }
 
-    fn locked<T>(&self, work: impl FnOnce(Work<'_>) -> T) -> T {
+    pub(super) fn locked<T>(&self, work: impl FnOnce(Work<'_>) -> T) -> T {
         let mut namespaces = self.namespaces.lock();
         let tables = namespaces.entry(Arc::clone(&self.namespace)).or_default();
         let live = |id: &LeaseId, slot| self.leases.live(id, slot);

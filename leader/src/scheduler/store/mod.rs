@@ -7,6 +7,8 @@ mod change;
 mod contract;
 mod memory;
 mod records;
+#[cfg(test)]
+mod simulated;
 #[cfg_attr(not(any(feature = "postgres", feature = "mysql", feature = "sqlite")), allow(dead_code))]
 pub(crate) mod sql;
 #[cfg(test)]
@@ -19,6 +21,8 @@ pub(crate) use self::change::{Beat, Enrolment, Found, HandlerRow, Lookup, NewExe
 pub(crate) use self::contract::JobStore;
 pub(crate) use self::memory::MemoryJobs;
 pub(crate) use self::records::{RecordJobs, needs_sql};
+#[cfg(test)]
+pub(crate) use self::simulated::{Row, Server};
 pub(crate) use self::sql::SqlJobs;
 pub(crate) use self::work::{
     Claim, Due, End, Ended, Fired, Firing, Line, Offer, Owned, Page, Pages, Position, Range, Standing, Take, Taken,

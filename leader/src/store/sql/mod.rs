@@ -33,6 +33,8 @@ pub(crate) use self::template::sql;
 pub use self::wire::MySqlPool;
 #[cfg(feature = "postgres")]
 pub use self::wire::PostgresPool;
+#[cfg(all(test, feature = "scheduler"))]
+pub(crate) use self::wire::SimulatedTransaction;
 #[cfg(feature = "sqlite")]
 pub use self::wire::SqlitePool;
 pub use self::wire::Transaction;

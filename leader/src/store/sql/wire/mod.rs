@@ -20,6 +20,8 @@ pub(crate) use self::database::Database;
 pub use self::driver::MySqlPool;
 #[cfg(feature = "postgres")]
 pub use self::driver::PostgresPool;
+#[cfg(all(test, feature = "scheduler"))]
+pub(crate) use self::driver::SimulatedTransaction;
 #[cfg(feature = "sqlite")]
 pub use self::driver::SqlitePool;
 pub use self::driver::Transaction;

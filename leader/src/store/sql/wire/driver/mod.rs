@@ -10,6 +10,8 @@ mod mysql;
 mod options;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(all(test, feature = "scheduler"))]
+mod simulated;
 #[cfg(any(feature = "postgres", feature = "mysql", feature = "sqlite"))]
 mod source;
 #[cfg(feature = "sqlite")]
@@ -22,6 +24,8 @@ pub(crate) use self::cluster::Cluster;
 pub use self::mysql::MySqlPool;
 #[cfg(feature = "postgres")]
 pub use self::postgres::PostgresPool;
+#[cfg(all(test, feature = "scheduler"))]
+pub(crate) use self::simulated::SimulatedTransaction;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqlitePool;
 pub use self::traits::Transaction;

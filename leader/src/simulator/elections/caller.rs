@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::scenario::{Scenario, chance, pick};
+use super::scenario::Scenario;
 use super::trace::{self, Claim, Fact, Style, Turn, Usage, record};
-use super::world::{self, Machine, Micros};
 use crate::runtime::unless;
+use crate::simulator::random::{chance, pick};
+use crate::simulator::world::{self, Machine, Micros};
 use crate::{Elector, ElectorFactory, Error, ErrorKind, Lease, Outcome, RunError};
 
 /// The panic that bodies make on purpose.
@@ -29,7 +30,7 @@ struct Working(Machine, Turn);
 
 impl Working {
     fn begin(machine: Machine, lease: &Lease, usage: Usage) -> Self {
-        let (claim, holder) = (claim(lease), trace::holder(lease.0.holder));
+        let (claim, holder) = (claim(lease), lease.0.holder);
         let turn = Turn { number: trace::position(), claim, holder, usage };
         record(machine, Fact::Began(turn));
         Self(machine, turn)
@@ -49,12 +50,12 @@ fn claim(lease: &Lease) -> Claim {
 impl Caller {
     /// Makes calls until the faults heal.
     pub(super) async fn compete(self) {
-        self.compete_until(self.scenario.heals_at).await;
+        self.compete_until(self.scenario.faults.heal_at).await;
     }
 
     /// Makes calls, and then a last one that has to succeed once the faults have healed.
     pub(super) async fn compete_and_finish(self) {
-        let (style, heals_at) = (pick([Style::Run, Style::Campaign]), self.scenario.heals_at);
+        let (style, heals_at) = (pick([Style::Run, Style::Campaign]), self.scenario.faults.heal_at);
         self.compete_until(if style == Style::Run { heals_at } else { fastrand::u64(..heals_at) }).await;
 
         let (key, elector) = self.elector();

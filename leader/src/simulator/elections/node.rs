@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use super::caller::Caller;
 use super::link::Link;
-use super::scenario::{Scenario, chance, pick};
-use super::trace::{Fact, Fault, Witness, record};
-use super::world::{self, Machine, NEVER, TRUE_RATE};
+use super::scenario::Scenario;
+use super::trace::{Fact, Witness, record};
 use crate::ElectorFactory;
 use crate::runtime::Signal;
+use crate::simulator::faults::Fault;
+use crate::simulator::random::{chance, pick};
+use crate::simulator::world::{self, Machine, NEVER, TRUE_RATE};
 use crate::store::MemoryStore;
 
 /// The slowest clock that a margin of a twentieth covers.
@@ -17,12 +19,12 @@ const SLOWEST_RATE: u64 = TRUE_RATE * 19 / 20 + 1;
 
 pub(super) async fn live(scenario: Arc<Scenario>, store: MemoryStore) {
     let (mut machine, mut terminate) = boot(&scenario, &store);
-    while let Some(&kind) = fastrand::choice(&scenario.machine_faults) {
+    while let Some(&kind) = fastrand::choice(&scenario.faults.of_machines) {
         Machine::STORE.delay(scenario.span(400)).await;
-        if scenario.has_healed() {
+        if scenario.faults.have_healed() {
             return;
         }
-        let until = scenario.fault_end();
+        let until = scenario.faults.end();
         match kind {
             Fault::Pause => machine.pause(until),
             Fault::Suspend => machine.suspend(until),
@@ -47,7 +49,7 @@ fn boot(scenario: &Arc<Scenario>, store: &MemoryStore) -> (Machine, Arc<Signal>)
     if rate != TRUE_RATE {
         record(machine, Fact::Fault { kind: Fault::Drift, until: NEVER });
     }
-    let link = Link::new(machine, store.clone(), Arc::clone(scenario));
+    let link = Link::new(machine, store.clone(), scenario.faults.clone());
     machine.spawn(main(machine, Arc::clone(scenario), link, Arc::clone(&terminate)));
     (machine, terminate)
 }

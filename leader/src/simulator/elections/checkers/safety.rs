@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Run, Table, Verdict, ensure};
-use crate::simulator::trace::{Entry, Fact, Slot, Turn};
+use crate::simulator::elections::trace::{Entry, Fact, Slot, Turn};
 use crate::simulator::world::MILLISECOND;
 
 /// Calls `check` at each act, with the other turns that have acted before it and will act again.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::trace::{Bidding, Entry, Fact, Fault, Holding, Style};
+use super::trace::{Bidding, Entry, Fact, Holding, Style};
 use crate::event::RunStatus;
+use crate::simulator::faults::Fault;
 
 type Test = fn(Fact) -> bool;
 

@@ -2,14 +2,12 @@
 
 use std::cell::RefCell;
 
-use super::world::{self, Machine, Micros};
 use crate::event::{Event, Grant, Listener, RunStatus};
 use crate::lease::{HolderId, LeaseId};
+use crate::simulator::faults::Fault;
+use crate::simulator::world::{self, Machine, Micros};
 
-thread_local! {
-    static ENTRIES: RefCell<Vec<Entry>> = RefCell::default();
-    static HOLDERS: RefCell<Vec<HolderId>> = RefCell::default();
-}
+thread_local!(static ENTRIES: RefCell<Vec<Entry>> = RefCell::default());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Entry {
@@ -31,7 +29,7 @@ pub(super) enum Fact {
         row: Option<Row>,
     },
     ReleaseSent {
-        holder: usize,
+        holder: HolderId,
     },
     /// A caller started to work under a lease.
     Began(Turn),
@@ -63,41 +61,6 @@ pub(super) enum Fact {
         claim: Claim,
         event: Holding,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fault {
-    LostRequest,
-    LostReply,
-    SlowRequest,
-    SlowReply,
-    Repeated,
-    Reordered,
-    HalfDone,
-    Locked,
-    Refused,
-    Partition,
-    Pause,
-    Suspend,
-    Stall,
-    Crash,
-    Shutdown,
-    Drift,
-}
-
-impl Fault {
-    pub(super) const OF_CALLS: [Self; 9] = [
-        Self::LostRequest,
-        Self::LostReply,
-        Self::SlowRequest,
-        Self::SlowReply,
-        Self::Repeated,
-        Self::HalfDone,
-        Self::Locked,
-        Self::Refused,
-        Self::Partition,
-    ];
-    pub(super) const OF_MACHINES: [Self; 5] = [Self::Pause, Self::Suspend, Self::Stall, Self::Crash, Self::Shutdown];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -138,7 +101,7 @@ pub(super) struct Turn {
     /// Tells turns apart without trusting tokens or holder ids.
     pub(super) number: usize,
     pub(super) claim: Claim,
-    pub(super) holder: usize,
+    pub(super) holder: HolderId,
     pub(super) usage: Usage,
 }
 
@@ -221,17 +184,6 @@ pub(super) fn position() -> usize {
     ENTRIES.with_borrow(Vec::len)
 }
 
-/// Numbers holders in order of appearance, since their ids differ from one replay to the next.
-pub(super) fn holder(id: HolderId) -> usize {
-    HOLDERS.with_borrow_mut(|holders| {
-        holders.iter().rposition(|known| *known == id).unwrap_or_else(|| {
-            holders.push(id);
-            holders.len() - 1
-        })
-    })
-}
-
 pub(super) fn take() -> Vec<Entry> {
-    HOLDERS.take();
     ENTRIES.take()
 }

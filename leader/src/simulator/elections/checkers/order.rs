@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Run, Verdict, ensure};
 use crate::event::RunStatus;
-use crate::simulator::trace::{Bidding, Fact, Holding, Style};
+use crate::simulator::elections::trace::{Bidding, Fact, Holding, Style};
 
 pub(super) fn release_follows_body(run: &Run) -> Verdict {
     let (mut working, mut released, mut settled) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());

@@ -7,8 +7,9 @@ mod safety;
 use std::collections::BTreeMap;
 
 use super::scenario::Scenario;
-use super::trace::{Entry, Fact, Fault, Row, Slot};
-use super::world::{Micros, SECOND};
+use super::trace::{Entry, Fact, Row, Slot};
+use crate::simulator::faults::Fault;
+use crate::simulator::world::{Micros, SECOND};
 
 /// A checker's complaint, and the entry at which it arose.
 pub(super) type Verdict = Result<(), (&'static str, Entry)>;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Run, Table, Verdict, ensure};
-use crate::simulator::trace::{Bidding, Fact, Fault, Holding};
+use crate::simulator::elections::trace::{Bidding, Fact, Holding};
+use crate::simulator::faults::Fault;
 use crate::simulator::world::{MILLISECOND, Micros, SECOND};
 
 /// Waiters ask at least once a second.
@@ -54,9 +55,9 @@ pub(super) fn health(run: &Run) -> Verdict {
 pub(super) fn progress(run: &Run) -> Verdict {
     let (mut table, mut waiting, mut gone, mut served) = (Table::default(), BTreeMap::new(), BTreeSet::new(), 0);
     for entry in &run.trace {
-        if matches!(entry.fact, Fact::Stored { .. }) && entry.at > run.scenario.heals_at {
+        if matches!(entry.fact, Fact::Stored { .. }) && entry.at > run.scenario.faults.heal_at {
             for &(key, since) in waiting.values() {
-                let free_since = table.full_until(key, &run.scenario).max(run.scenario.heals_at + HANG);
+                let free_since = table.full_until(key, &run.scenario).max(run.scenario.faults.heal_at + HANG);
                 ensure(entry.at <= free_since.max(since) + POLL, "a slot stayed free while a caller waited", entry)?;
             }
         }
