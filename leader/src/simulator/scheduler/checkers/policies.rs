@@ -87,6 +87,7 @@ pub(super) fn honest_skips(run: &Run) -> Verdict {
             SkipReason::Removed => cause == Cause::Edit || switches.removed.contains_key(&id.serial),
             SkipReason::Rescheduled => cause == Cause::Edit,
             SkipReason::Disabled => skip.last <= switches.enabled[line.handler],
+            SkipReason::ShedLock => false,
         };
         ensure(is_true, "a tick is skipped for a reason that is not true", entry)
     })
