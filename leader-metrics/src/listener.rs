@@ -7,7 +7,8 @@ use leader::event::{Event, Grant, Listener};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::catalog::{self as metric, Counter, with};
-use crate::names::{Election, Labels, Names, SHARDS};
+use crate::names::{Election, Names, SHARDS};
+use crate::series::Labels;
 use crate::{registry, sample, store};
 
 /// Records the metrics of elections and of the scheduler, with the store's retries and clean-up.

@@ -9,7 +9,7 @@ use metrics::Label;
 
 use crate::catalog::{self as metric, with};
 use crate::registry;
-use crate::series::Series;
+use crate::series::{Labels, Series};
 
 /// The label of the names beyond the limit.
 const OVERFLOW: &str = "__overflow__";
@@ -25,8 +25,6 @@ const RUN_OUTCOMES: [RunStatus; 6] = [
     RunStatus::Cancelled,
     RunStatus::Lost,
 ];
-
-pub(crate) type Labels = Arc<[Label]>;
 
 /// The names that one factory has used.
 #[derive(Debug)]

@@ -7,8 +7,9 @@ use leader::Timestamp;
 use leader::event::{HandlerSample, Sample};
 
 use crate::catalog::{self as metric, real};
-use crate::names::{Labels, Names};
+use crate::names::Names;
 use crate::registry;
+use crate::series::Labels;
 
 pub(crate) fn record(sample: &Sample, names: &mut Names, life: Duration) {
     // The jobs beyond the limit share their labels.

@@ -1,10 +1,13 @@
 //! The series that share some labels, with their handles kept, since registering costs many times what recording does.
 
+use std::sync::Arc;
+
 use metrics::{IntoF64, Label};
 
 use crate::catalog::{Counter, Gauge, Histogram, with};
-use crate::names::Labels;
 use crate::registry::{self, Epoch, Level};
+
+pub(crate) type Labels = Arc<[Label]>;
 
 /// A label beyond the shared ones.
 type Detail = Option<(&'static str, &'static str)>;

@@ -8,8 +8,9 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, Pat, PatIdent, PatType, Receiver, ReceiverKind, Signature, Token, Type, parse_quote};
 
+use super::lints;
 use super::mentions::Mentions;
-use super::{at, lints};
+use super::spans::at;
 use crate::parse::{is_lease, peel};
 use crate::validate::{Plan, StandIns};
 

@@ -6,7 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{ReturnType, Type, parse_quote};
 
 use super::arguments::Handover;
-use super::{at, support_at};
+use super::spans::{at, support_at};
 use crate::parse::{Flavor, Function};
 use crate::validate::{Plan, Returns};
 

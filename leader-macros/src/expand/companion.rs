@@ -5,7 +5,8 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{GenericArgument, PatType, PathArguments, Type};
 
-use super::{at, lints};
+use super::lints;
+use super::spans::at;
 use crate::parse::{Function, peel};
 use crate::validate::Plan;
 

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::Type;
 
 use super::elector::elector;
-use super::{at, support_at};
+use super::spans::{at, support_at};
 use crate::parse::Flavor;
 use crate::validate::{Plan, Returns, StandIns};
 

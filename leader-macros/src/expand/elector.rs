@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
-use super::at;
+use super::spans::at;
 use crate::parse::OptionName;
 use crate::validate::{Plan, Setting};
 

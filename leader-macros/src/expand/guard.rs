@@ -6,7 +6,7 @@ use syn::{Type, parse_quote, parse_quote_spanned};
 use super::arguments::hand_over;
 use super::body::closure;
 use super::election::election;
-use super::{at, support_at};
+use super::spans::{at, support_at};
 use crate::parse::{Flavor, Function, output, set_output};
 use crate::validate::{Plan, Returns};
 

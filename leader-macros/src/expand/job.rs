@@ -9,7 +9,8 @@ use super::arguments::{plain_variable, positional};
 use super::companion::companion;
 use super::election::describe;
 use super::guard::guard;
-use super::{at, lints, support_at};
+use super::lints;
+use super::spans::{at, support_at};
 use crate::parse::{Flavor, Function, is_lease, output};
 use crate::validate::{Plan, Returns};
 

@@ -12,10 +12,10 @@ mod guard;
 mod job;
 mod lints;
 mod mentions;
+mod spans;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
-use syn::spanned::Spanned;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 
 #[cfg(feature = "scheduler")]
 pub(crate) use self::companion::method_companion;
@@ -33,18 +33,4 @@ pub(crate) fn expand(plan: &Plan, function: Function) -> TokenStream {
             quote!(#[allow(unused_variables)] #guarded #companion)
         }
     }
-}
-
-/// The path of `leader::macro_support`, placed so that an error in what follows it points at `tokens`.
-fn support_at(plan: &Plan, tokens: &impl Spanned) -> TokenStream {
-    let krate = plan.krate.to_token_stream().into_iter().map(|mut token| {
-        token.set_span(token.span().located_at(tokens.span()));
-        token
-    });
-    quote_spanned!(at(tokens)=> #(#krate)*::macro_support)
-}
-
-/// A span for generated code whose errors should point at `tokens`, but which lints should know isn't the user's.
-fn at(tokens: &impl Spanned) -> Span {
-    Span::call_site().located_at(tokens.span())
 }

@@ -2,7 +2,7 @@
 
 use syn::{ReceiverKind, Safety, Type};
 
-use super::Returns;
+use super::plan::Returns;
 use crate::errors::Errors;
 use crate::parse::{Entry, Function, OptionName, Options, is_lease, is_unit, peel};
 

@@ -7,7 +7,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, Expr, ExprRange, Lit, Pat, UnOp};
 
-use super::{Returns, Setting};
+use super::plan::{Returns, Setting};
 use crate::parse::{Entry, Function, OptionName, Options};
 
 pub(super) fn check_name(name: &Expr, function: &Function) -> syn::Result<()> {

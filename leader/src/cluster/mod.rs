@@ -5,6 +5,7 @@
 
 mod quota;
 mod splitter;
+mod terms;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -19,37 +20,10 @@ use tokio::sync::watch;
 
 #[cfg(feature = "scheduler")]
 pub(crate) use self::splitter::poll_interval;
+use self::terms::Control;
+pub(crate) use self::terms::{Share, Terms};
 use crate::election::{Elector, Ending, Guard, Lease, RunError, describe};
 use crate::error::{Error, ErrorKind, OrInvalid};
-use crate::lease::Settings;
-use crate::runtime::{Moment, Signal};
-
-/// How a node takes part.
-#[derive(Debug)]
-pub(crate) struct Terms {
-    pub(crate) settings: Settings,
-    pub(crate) share: Arc<Mutex<Share>>,
-    /// Only the members of the lowest live tier get shards, and one with no tier never does.
-    pub(crate) tier: Option<u8>,
-    pub(crate) metadata: BTreeMap<String, String>,
-}
-
-/// The terms that may change while a node runs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Share {
-    /// How many shards there are.
-    pub(crate) out_of: u32,
-    /// Whether the node is to take none for now.
-    pub(crate) abstains: bool,
-}
-
-/// What the handles tell the task that does the splitting.
-#[derive(Default)]
-struct Control {
-    resigned: Signal,
-    /// Once this is set, the node gives up its shards whenever it is older than a lease.
-    pulse: Mutex<Option<Moment>>,
-}
 
 /// Resigns when dropped.
 struct Membership(Arc<Control>);

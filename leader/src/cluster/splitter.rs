@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::sync::watch;
 
 use super::quota::{TIER, quota};
-use super::{Control, Share, Terms};
+use super::terms::{Control, Share, Terms};
 use crate::election::{Elector, Guard, Lease, free_slots};
 use crate::error::Error;
 use crate::keeper::Keeper;

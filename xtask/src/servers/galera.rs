@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use rustix::process::Signal;
 
+use super::Server;
+use super::engine::{Engine, SUPERUSER};
 use super::mysql::OPTIONS;
 use super::postgres::Account;
-use super::{Engine, SUPERUSER, Server};
 use crate::{Backend, programs, random};
 
 const PATIENCE: Duration = Duration::from_secs(90);

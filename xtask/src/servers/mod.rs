@@ -4,23 +4,23 @@
 //! of the server but not of the machine. That keeps disk stalls out of timing tests.
 
 pub(crate) mod daemon;
+mod engine;
 mod galera;
 mod mysql;
 mod pgbouncer;
 mod postgres;
 
 use std::ffi::{OsStr, OsString};
-use std::fmt::Debug;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::{Context, bail};
 use rustix::process::Signal;
 use tempfile::TempDir;
 
 use self::daemon::Daemon;
+use self::engine::Engine;
 pub use self::galera::{Galera, GaleraMember};
 use self::mysql::MySql;
 use self::pgbouncer::PgBouncer;
@@ -29,19 +29,6 @@ use crate::{Backend, random};
 
 /// Names a MySQL installation that [`Server::start`] runs in place of MariaDB. `cargo xtask` sets it for `--mysql`.
 pub const MYSQL_HOME_VARIABLE: &str = "LEADER_TEST_MYSQL_HOME";
-
-const SUPERUSER: &str = "leader";
-
-/// What differs between servers, once their data directory is initialised.
-trait Engine: Debug + Send + Sync {
-    /// Runs the server in the foreground, logging to standard error.
-    fn command(&self, port: u16) -> Command;
-    fn url(&self, port: u16) -> String;
-    /// What the server logs once clients can log in.
-    fn ready_message(&self) -> &'static str;
-    fn stop_signal(&self) -> Signal;
-    fn crash_signal(&self) -> Signal;
-}
 
 /// A database server with a port and data of its own. Dropping it ends the server and deletes the data.
 ///

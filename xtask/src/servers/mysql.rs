@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Context;
 use rustix::process::{Signal, geteuid};
 
-use super::{Engine, SUPERUSER};
+use super::engine::{Engine, SUPERUSER};
 use crate::{programs, random};
 
 /// Both servers ignore a `loose` option that only the other one knows.

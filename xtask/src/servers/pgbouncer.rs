@@ -5,8 +5,8 @@ use std::process::Command;
 use anyhow::Context;
 use rustix::process::Signal;
 
+use super::engine::{Engine, SUPERUSER};
 use super::postgres::{Account, password_of};
-use super::{Engine, SUPERUSER};
 use crate::programs;
 
 /// PgBouncer in transaction mode, with so few server connections that clients must share them.

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Context;
 use rustix::process::{Signal, geteuid};
 
-use super::{Engine, SUPERUSER};
+use super::engine::{Engine, SUPERUSER};
 use crate::{programs, random};
 
 /// These go in the configuration file, because `ALTER SYSTEM` could not override the command line.

@@ -8,8 +8,9 @@ use serde_json::json;
 use crate::args::{Change, Dismissal, Globals, Pausing, Pick, Resizing, Target, UserCommand};
 use crate::filters::Time;
 use crate::output::{Failure, Report};
+use crate::password::password;
 use crate::table::table;
-use crate::terminal::{escape, note, password};
+use crate::terminal::{escape, note};
 
 const UNCONFIRMED: &str = "--confirm was not given";
 

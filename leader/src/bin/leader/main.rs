@@ -7,6 +7,7 @@ mod detail;
 mod filters;
 mod listing;
 mod output;
+mod password;
 mod rows;
 mod setup;
 mod status;

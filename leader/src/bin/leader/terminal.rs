@@ -1,12 +1,7 @@
-//! Text that is safe to show, and talking to the person at the terminal.
+//! Text that is safe to show on a terminal.
 
 use std::fmt::Write as _;
-use std::io::{self, BufRead, IsTerminal, Read, Write};
-
-use crate::output::Failure;
-
-/// More than any password that the library takes.
-const MAX_LINE: u64 = 4_096;
+use std::io::{self, Write};
 
 /// Whether a terminal would act on it, hide it, or let it reorder the text around it.
 fn is_unsafe(c: char) -> bool {
@@ -41,19 +36,4 @@ pub(crate) fn escape_json(json: &str) -> String {
 /// Writes a line to standard error. Unlike `eprintln!`, it doesn't panic if that is closed.
 pub(crate) fn note(line: &str) {
     drop(writeln!(io::stderr(), "{line}"));
-}
-
-/// Asks twice at a terminal, or else takes the first line of standard input.
-pub(crate) fn password() -> Result<String, Failure> {
-    let unreadable = |error| Failure::input(format!("could not read the password: {error}"));
-    if !io::stdin().is_terminal() {
-        let mut line = String::new();
-        io::stdin().lock().take(MAX_LINE).read_line(&mut line).map_err(unreadable)?;
-        return Ok(line.lines().next().unwrap_or_default().to_owned());
-    }
-    let password = rpassword::prompt_password("Password: ").map_err(unreadable)?;
-    if rpassword::prompt_password("Once more: ").map_err(unreadable)? != password {
-        return Err(Failure::input("the two passwords differ"));
-    }
-    Ok(password)
 }

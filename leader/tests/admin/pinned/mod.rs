@@ -4,9 +4,9 @@
 
 mod dump;
 mod read;
+mod values;
 mod write;
 
-use leader::Timestamp;
 use leader::store::sql::Schema;
 use xtask::Backend;
 use xtask::kit::Database;
@@ -16,16 +16,6 @@ use self::dump::{Dump, dialect};
 xtask::on_every_database!(released_databases_are_migrated_read_and_resumed, this_release_writes_every_table);
 
 const FIRST_RELEASED: u32 = 3;
-
-const KEY: &str = r"Zoë's \ 店 🦀";
-const PAYLOAD: &str = "a \"quoted\"\nline; ünïcode";
-const PASSWORD: &str = "correct horse battery";
-const PAST: &str = "2020-02-03T04:05:06Z";
-const FUTURE: &str = "2200-01-01T00:00:00Z";
-
-fn time(text: &str) -> Timestamp {
-    text.parse().unwrap()
-}
 
 fn released(backend: Backend) -> impl Iterator<Item = (u32, Dump)> {
     (FIRST_RELEASED..=Schema::VERSION).map(move |version| {

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use xtask::Backend;
 
 use super::dump::{Dump, Writers};
-use super::{FUTURE, KEY, PASSWORD, PAST, PAYLOAD, time};
+use super::values::{FUTURE, KEY, PASSWORD, PAST, PAYLOAD, time};
 use crate::support::{SECOND, admin, idle, in_state, node, replica, until};
 
 /// As in a rolling upgrade.

@@ -7,7 +7,7 @@ use leader::strategy::{Candidacy, FirstCome};
 use xtask::kit::{Database, eventually};
 
 use super::dump::Dump;
-use super::{FUTURE, KEY, PASSWORD, PAST, PAYLOAD, time};
+use super::values::{FUTURE, KEY, PASSWORD, PAST, PAYLOAD, time};
 use crate::support::{SECOND, apply, idle, until};
 
 /// Dumps while all is still running, so that leases, claims and nodes are caught live.

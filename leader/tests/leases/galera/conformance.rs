@@ -7,7 +7,7 @@ use std::time::Duration;
 use leader::store::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait};
 use leader::{ElectorFactory, Error, Holder, LeaseId, Timestamp};
 
-use crate::galera::Site;
+use super::site::Site;
 
 struct InTurn {
     stores: Vec<Arc<dyn LeaseStore>>,

@@ -7,8 +7,8 @@ use leader::scheduler::{Execution, Job, Scheduler, Task};
 use leader::{ElectorFactory, ErrorKind};
 use tokio::sync::mpsc;
 
-use crate::galera::Site;
-use crate::galera::lag::Lag;
+use super::lag::Lag;
+use super::site::Site;
 use crate::support::{LONG, win};
 
 /// Ends a lease behind its holder's back, through the second member.

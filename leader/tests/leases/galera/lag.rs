@@ -3,7 +3,7 @@
 use futures_util::future::{Either, select};
 use xtask::kit::{Session, eventually};
 
-use crate::galera::Site;
+use super::site::Site;
 
 /// The first member lags for as long as this lives.
 pub(super) struct Lag(Session);

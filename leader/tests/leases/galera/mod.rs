@@ -4,67 +4,21 @@ mod conformance;
 mod fences;
 mod lag;
 mod races;
+mod site;
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::join_all;
+use leader::ErrorKind;
 use leader::admin::{Inspector, Verdict};
-use leader::{ElectorFactory, ErrorKind};
-use sqlx::MySqlPool;
 use xtask::Backend;
-use xtask::kit::{Database, Session, command_for, eventually};
+use xtask::kit::{Session, command_for, eventually};
 use xtask::programs::{GALERA, MARIADB, RSYNC};
 use xtask::servers::Galera;
 
-use crate::support::{LONG, connect, win};
-
-/// One database, as each member serves it.
-struct Site {
-    dbs: [Database; 3],
-    factories: Vec<ElectorFactory>,
-    /// The application's own connections.
-    pools: [MySqlPool; 3],
-}
-
-impl Site {
-    /// The three factories migrate at once.
-    async fn new(cluster: &Galera) -> Self {
-        let dbs = Database::create_on_galera(cluster).await;
-        let factories = join_all(dbs.iter().map(connect)).await;
-        let tables = "CREATE TABLE ledger (id SERIAL PRIMARY KEY, entry VARCHAR(100)); \
-                      CREATE TABLE brake (id INT PRIMARY KEY, n INT); INSERT INTO brake VALUES (1, 0)";
-        dbs[0].execute(tables).await;
-        let pools = dbs.each_ref().map(|db| MySqlPool::connect_lazy(&db.url()).unwrap());
-        let site = Self { dbs, factories, pools };
-        site.catch_up().await;
-        site
-    }
-
-    async fn catch_up(&self) {
-        for db in &self.dbs {
-            db.execute("SET wsrep_sync_wait = 1; SELECT n FROM brake").await;
-        }
-    }
-
-    /// Begins a transaction on a member, and writes `entry` in it.
-    async fn write(&self, member: usize, entry: &str) -> sqlx::Transaction<'static, sqlx::MySql> {
-        book(&self.pools[member], entry).await.unwrap()
-    }
-
-    /// How often `entry` was committed.
-    async fn count(&self, entry: &str) -> i64 {
-        self.dbs[2].ints(&format!("SET wsrep_sync_wait = 1; SELECT count(*) FROM ledger WHERE entry = '{entry}'")).await
-            [0]
-    }
-}
-
-async fn book(pool: &MySqlPool, entry: &str) -> sqlx::Result<sqlx::Transaction<'static, sqlx::MySql>> {
-    let mut tx = pool.begin().await?;
-    sqlx::query("INSERT INTO ledger (entry) VALUES (?)").bind(entry).execute(&mut *tx).await?;
-    Ok(tx)
-}
+use self::site::Site;
+use crate::support::{LONG, win};
 
 /// Runs the cases in turn, and gives the names of those that fail.
 macro_rules! failures {

@@ -8,8 +8,8 @@ use leader::ErrorKind;
 use leader::scheduler::{Execution, Job, Scheduler, Task};
 use xtask::kit::eventually;
 
-use crate::galera::lag::Lag;
-use crate::galera::{Site, book};
+use super::lag::Lag;
+use super::site::{Site, book};
 use crate::support::{LONG, holder, win};
 
 pub(super) async fn a_lagging_member_answers_only_once_it_has_caught_up(site: &Site) {

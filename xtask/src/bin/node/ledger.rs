@@ -14,7 +14,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, Executor, MySqlPool, PgPool, SqlitePool};
 use tokio::time::sleep;
 
-use crate::now;
+use crate::clock::now;
 
 /// Of every job. The checker knows it too.
 const PERIOD: Duration = Duration::from_millis(500);

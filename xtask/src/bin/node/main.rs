@@ -9,13 +9,16 @@
 //! | `ledger LINE` | Enqueues and books work: see [`ledger`]. |
 //! | `timed HANDLER COUNT` | Times a handler that does nothing: see [`timed`]. |
 
+mod clock;
 mod ledger;
 mod timed;
 
 use std::{env, io};
 
 use anyhow::bail;
-use leader::{ElectorFactory, Timestamp};
+use leader::ElectorFactory;
+
+use self::clock::now;
 
 fn main() -> anyhow::Result<()> {
     let url = env::var("DATABASE_URL")?;
@@ -34,9 +37,4 @@ fn main() -> anyhow::Result<()> {
     io::stdin().lines().for_each(drop);
     runtime.block_on(factory.shutdown());
     Ok(())
-}
-
-/// Every time that a node prints is in microseconds since 1970.
-fn now() -> i64 {
-    Timestamp::now().as_microsecond()
 }

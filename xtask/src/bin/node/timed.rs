@@ -10,7 +10,7 @@ use leader::ElectorFactory;
 use leader::event::{AttemptOutcome, Event, Listener};
 use leader::scheduler::{Execution, Job, Scheduler};
 
-use crate::now;
+use crate::clock::now;
 
 /// What a node that expects thousands of jobs at once would set.
 const CONCURRENCY: u32 = 2_000;

@@ -4,8 +4,10 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use super::network::{Fault, Network};
+use super::network::{self, Fault};
 use crate::kit::{lock, wait};
+
+pub(super) type Network = network::Network<Link>;
 
 /// One proxied connection, with a thread for each direction.
 ///
@@ -55,7 +57,7 @@ impl Link {
         // Nagle's algorithm would add stalls that no test asked for.
         let _ = (client.set_nodelay(true), server.set_nodelay(true));
         let link = Arc::new(Self { client, server, state: Mutex::default() });
-        lock(network).add(Arc::clone(&link));
+        lock(network).add(Arc::clone(&link), Self::is_closed);
         for speaker in [Speaker::Client, Speaker::Server] {
             let (link, network) = (Arc::clone(&link), Arc::clone(network));
             thread::spawn(move || link.relay(speaker, &network));

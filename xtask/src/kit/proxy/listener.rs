@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use super::link::Link;
-use super::network::Network;
+use super::link::{Link, Network};
 use crate::kit::wait;
 
 /// The thread that accepts connections. Dropping it closes the port.

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use url::Url;
 
-use self::link::Link;
+use self::link::{Link, Network};
 use self::listener::Listener;
-use self::network::{Fault, Network};
+use self::network::Fault;
 use super::lock;
 use crate::random;
 
@@ -50,7 +50,7 @@ impl Proxy {
         let address = socket.local_addr().expect("it is bound");
         url.set_ip_host(address.ip()).and_then(|()| url.set_port(Some(address.port()))).expect("it has a host");
 
-        let network = Arc::default();
+        let network = Arc::new(Mutex::new(Network::new()));
         let listener = Mutex::new(Some(Listener::start(socket, upstream, Arc::clone(&network))));
         Self { url, address, upstream, network, listener }
     }

@@ -1,11 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::link::Link;
-
-/// The conditions that all of a proxy's connections share.
-#[derive(Debug, Default)]
-pub(super) struct Network {
+/// The conditions that all of a proxy's connections share, and those connections.
+#[derive(Debug)]
+pub(super) struct Network<Link> {
     pub(super) swallowing: bool,
     pub(super) delay: Duration,
     pub(super) time_per_byte: Duration,
@@ -25,7 +23,12 @@ pub(super) enum Fault {
     Hold(Duration),
 }
 
-impl Network {
+impl<Link> Network<Link> {
+    pub(super) fn new() -> Self {
+        let (swallowing, delay, time_per_byte, round_trips, statements, faults, links) = Default::default();
+        Self { swallowing, delay, time_per_byte, round_trips, statements, faults, links }
+    }
+
     pub(super) fn arm(&mut self, needle: &str, fault: Fault) {
         assert!(!needle.is_empty(), "an empty needle matches nothing");
         self.faults.push((needle.to_owned(), fault));
@@ -47,8 +50,8 @@ impl Network {
         self.faults.len()
     }
 
-    pub(super) fn add(&mut self, link: Arc<Link>) {
-        self.links.retain(|link| !link.is_closed());
+    pub(super) fn add(&mut self, link: Arc<Link>, is_closed: impl Fn(&Link) -> bool) {
+        self.links.retain(|link| !is_closed(link));
         self.links.push(link);
     }
 
