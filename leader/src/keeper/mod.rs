@@ -208,6 +208,9 @@ impl Keeper {
 
 /// Takes the next batch from `items`: sorted, so that overlapping batches can't deadlock, and with no row twice.
 fn next_batch<T>(items: &mut Vec<T>, row: impl Fn(&T) -> (&crate::lease::LeaseId, u32)) -> Vec<T> {
+    if items.len() == 1 {
+        return std::mem::take(items);
+    }
     items.sort_by(|a, b| row(a).cmp(&row(b)));
     let mut batch: Vec<T> = Vec::new();
     for item in std::mem::take(items) {

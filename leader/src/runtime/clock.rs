@@ -3,7 +3,7 @@
 use std::ops::Add;
 use std::time::Duration;
 
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::Instant;
 
 /// A reading of one [`Clock`].
@@ -31,6 +31,8 @@ pub(crate) enum Clock {
     System,
     /// One runtime's clock, paused or not, from whichever thread it is read.
     Tokio { runtime: Option<Handle>, origin: Instant },
+    /// The clock of a runtime that can't be paused, which is cheaper to read directly.
+    Unpaused { origin: std::time::Instant },
     #[cfg(test)]
     Simulated(crate::simulator::Machine),
 }
@@ -41,7 +43,12 @@ impl Clock {
         if let Some(machine) = crate::simulator::Machine::current() {
             return Self::Simulated(machine);
         }
-        Self::Tokio { runtime: Handle::try_current().ok(), origin: Instant::now() }
+        match Handle::try_current().ok() {
+            Some(runtime) if runtime.runtime_flavor() == RuntimeFlavor::MultiThread => {
+                Self::Unpaused { origin: std::time::Instant::now() }
+            }
+            runtime => Self::Tokio { runtime, origin: Instant::now() },
+        }
     }
 
     pub(crate) fn now(&self) -> Moment {
@@ -51,6 +58,7 @@ impl Clock {
                 let _context = runtime.as_ref().map(Handle::enter);
                 origin.elapsed()
             }
+            Self::Unpaused { origin } => origin.elapsed(),
             #[cfg(test)]
             Self::Simulated(machine) => machine.clock(),
         })

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::event::Event;
 use crate::keeper::{Hold, Keeper, Verdict, Waiter, jitter};
 use crate::lease::{Holder, LeaseId, Settings};
-use crate::runtime::unless;
+use crate::runtime::{Moment, unless};
 use crate::store::sql::SharedRow;
 use crate::time::until;
 
@@ -52,8 +52,9 @@ impl Elector {
         if let Some(refusal) = self.refusal() {
             return Err(refusal);
         }
-        self.factory.open_bid(id, settings.wait == FOREVER);
-        let (mut attempt, started) = (Attempt { keeper, id: Some(id) }, keeper.runtime.now());
+        let started = keeper.runtime.now();
+        self.factory.open_bid(id, settings.wait == FOREVER, started);
+        let mut attempt = Attempt { keeper, id: Some(id) };
 
         let interrupted = async {
             match &self.interrupt {
@@ -64,15 +65,18 @@ impl Elector {
         let stop = unless(keeper.closing.raised(), interrupted);
         // A win has been checked against the refusal already, and must not be dropped.
         let was_decided = |result: &Result<_, _>| matches!(result, Ok(Some(_))) || self.refusal().is_none();
-        let Some(result) = unless(stop, self.try_until_elected(settings)).await.filter(was_decided) else {
+        let Some(result) = unless(stop, self.try_until_elected(settings, started)).await.filter(was_decided) else {
             return Err(self.refusal().unwrap_or_else(Error::shut_down));
         };
 
         attempt.id = None;
-        let waited = keeper.runtime.now().since(started);
         match result {
-            Ok(Some(hold)) => Ok(Some(self.factory.win_bid(hold, waited, settings.max_leaders))),
+            Ok(Some(hold)) => {
+                let waited = hold.since.since(started);
+                Ok(Some(self.factory.win_bid(hold, waited, settings.max_leaders)))
+            }
             Ok(None) => {
+                let waited = keeper.runtime.now().since(started);
                 keeper.bus.emit(&Event::Skipped { id: id.clone(), waited });
                 Ok(None)
             }
@@ -106,8 +110,8 @@ impl Elector {
         self.keeper().closing.is_raised().then(Error::shut_down)
     }
 
-    async fn try_until_elected(&self, settings: &Settings) -> Result<Option<Arc<Hold>>, Error> {
-        let (keeper, started) = (self.keeper(), self.keeper().runtime.now());
+    async fn try_until_elected(&self, settings: &Settings, started: Moment) -> Result<Option<Arc<Hold>>, Error> {
+        let keeper = self.keeper();
         let waiter = (!settings.wait.is_zero()).then(|| keeper.waiter(&self.id));
         let (mut poll, mut slept) = (Duration::from_millis(20), Duration::ZERO);
         loop {
@@ -119,8 +123,11 @@ impl Elector {
             } else {
                 Duration::ZERO
             };
-            let verdict =
-                if courtesy.min(left()).is_zero() { self.try_slots(settings).await? } else { Verdict::Lost(courtesy) };
+            let verdict = if courtesy.is_zero() || left().is_zero() {
+                self.try_slots(settings).await?
+            } else {
+                Verdict::Lost(courtesy)
+            };
             let expiry = match verdict {
                 Verdict::Won(hold) => return Ok(Some(hold)),
                 Verdict::Lost(expiry) => expiry,

@@ -8,19 +8,20 @@ use crate::election::held::Guard;
 use crate::event::Event;
 use crate::keeper::Hold;
 use crate::lease::LeaseId;
+use crate::runtime::Moment;
 
 impl ElectorFactory {
     /// Takes charge of a lease that was won without an elector. It is kept, and reported, like any other.
     #[cfg(feature = "scheduler")]
     pub(crate) fn adopt(&self, hold: Arc<Hold>) -> Guard {
-        self.open_bid(&hold.grant.id, false);
+        self.open_bid(&hold.grant.id, false, hold.since);
         let mut guard = self.win_bid(hold, Duration::ZERO, 1);
         guard.is_attempt = true;
         guard
     }
 
-    pub(in crate::election) fn open_bid(&self, id: &LeaseId, campaign: bool) {
-        self.prune_if_due();
+    pub(in crate::election) fn open_bid(&self, id: &LeaseId, campaign: bool, now: Moment) {
+        self.prune_if_due(now);
         self.0.keeper.bus.emit(&Event::Attempt { id: id.clone(), campaign });
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::ElectorFactory;
 use crate::error::Error;
 use crate::event::Event;
+use crate::runtime::Moment;
 use crate::store::LeaseStore;
 use crate::time::before;
 
@@ -42,13 +43,12 @@ impl ElectorFactory {
         }
     }
 
-    pub(super) fn prune_if_due(&self) {
-        let runtime = &self.0.keeper.runtime;
-        if !self.0.retention.take_turn(runtime.now()) {
+    pub(super) fn prune_if_due(&self, now: Moment) {
+        if !self.0.retention.take_turn(now) {
             return;
         }
         let factory = self.clone();
-        runtime.spawn(async move {
+        self.0.keeper.runtime.spawn(async move {
             if let Err(error) = factory.prune().await {
                 tracing::warn!(target: "leader", ?error, "could not prune old rows");
             }
