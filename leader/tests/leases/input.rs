@@ -71,7 +71,7 @@ async fn a_bad_url_is_refused_without_being_repeated() {
     for (url, words) in [
         ("", "must start with"),
         ("app:secret@127.0.0.1/app", "must start with"),
-        ("redis://app:secret@127.0.0.1", "must start with"),
+        ("mongodb://app:secret@127.0.0.1", "must start with"),
         ("postgres:app:secret", "looks like postgres://"),
         ("postgres://app:secret@127.0.0.1:port/app", "not valid"),
         ("mysql://app:secret/more@127.0.0.1/app", "percent-encoded"),
