@@ -23,7 +23,8 @@ async fn a_run_costs_two_round_trips_and_a_skip_one(db: Database) {
     // The first makes the row, and the second finds it.
     assert!(runs(&a).await && runs(&a).await);
     assert_eq!(proxy.round_trips() - before, 4);
-    let _guard = win(&job(&db.url(), LONG).await).await;
+    // A lease that is longer than the caller's is no sign that the clock went back.
+    let _guard = win(&job(&db.url(), LONG * 10).await).await;
     assert!(!runs(&a).await);
     assert_eq!(proxy.round_trips() - before, 5);
 }

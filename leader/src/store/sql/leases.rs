@@ -43,6 +43,8 @@ struct Seen {
     token: u64,
     acquired_at: Timestamp,
     remaining: Duration,
+    /// Whether it has longer left than its holder asked for, which a clock that went back would explain.
+    is_ahead: bool,
 }
 
 impl Seen {
@@ -56,6 +58,8 @@ impl Seen {
                 token: row.get("token")?,
                 acquired_at: row.get("acquired_at")?,
                 remaining: row.get("remaining")?,
+                // Only a bid asks.
+                is_ahead: row.get("is_ahead").unwrap_or(false),
             });
         }
         Ok(seen)
@@ -63,11 +67,6 @@ impl Seen {
 
     fn is_live(&self) -> bool {
         !self.remaining.is_zero()
-    }
-
-    /// Whether it has longer left than the bidder would have given it, which a clock that went back would explain.
-    fn outlasts(&self, request: &Acquire) -> bool {
-        self.remaining > if self.holder == 0 { request.min_lease } else { request.lease.max(request.min_lease) }
     }
 
     fn belongs_to(&self, holder: HolderId) -> bool {
@@ -85,33 +84,30 @@ impl Database {
     /// The statements of an acquisition or a release. On PostgreSQL a function does the work, and takes arrays.
     fn on_leases(&self, query: Query, rows: &Rows<'_>) -> Vec<Sql> {
         let given = if self.syntax.dialect == Dialect::Postgres { rows.arrays() } else { rows.table() };
-        statements!(self.syntax, query, rows = given, count = rows.len())
+        statements!(self.syntax, query, rows = given, count = rows.len(), is_ahead = self.is_ahead())
     }
 
     async fn read_leases(&self, rows: &Rows<'_>) -> Result<Vec<Output>, Error> {
-        let statements =
-            statements!(self.syntax, READ, rows = rows.table(), by_primary = self.syntax.by_primary(LEASES));
-        self.send(Request::read("read_leases", Purpose::Bid, statements).bind(rows.parameters())).await
+        let by_primary = self.syntax.by_primary(LEASES);
+        let statements = statements!(self.syntax, READ, rows = rows.table(), by_primary, is_ahead = self.is_ahead());
+        self.send(Request::read("read_leases", Purpose::Bid, statements)).await
     }
 
     fn bids(&self, requests: &[Acquire]) -> Rows<'_> {
         let mut rows = self.syntax.rows();
         for (n, Acquire { id, slot, holder, node, lease, min_lease }) in requests.iter().enumerate() {
-            rows.push_among(
-                requests.len(),
-                &[
-                    ("n", &n),
-                    ("namespace", &id.namespace()),
-                    ("name", &id.name()),
-                    ("key", &id.key()),
-                    ("slot", slot),
-                    ("holder", holder),
-                    ("node", &node.id()),
-                    ("address", &node.address()),
-                    ("lease", lease),
-                    ("min_lease", min_lease),
-                ],
-            );
+            rows.push(&[
+                ("n", &n),
+                ("namespace", &id.namespace()),
+                ("name", &id.name()),
+                ("key", &id.key()),
+                ("slot", slot),
+                ("holder", holder),
+                ("node", &node.id()),
+                ("address", &node.address()),
+                ("lease", lease),
+                ("min_lease", min_lease),
+            ]);
         }
         rows
     }
@@ -129,7 +125,7 @@ impl Database {
             }
         }
         let acquire = Request::write("acquire", Purpose::Bid, self.on_leases(ACQUIRE, &rows));
-        Seen::read(self.send(acquire.bind(rows.parameters())).await?, requests.len())
+        Seen::read(self.send(acquire).await?, requests.len())
     }
 
     async fn live_leases(&self, id: &LeaseId) -> Result<Vec<Row>, Error> {
@@ -148,23 +144,20 @@ impl Database {
     async fn end_leases(&self, requests: &[Release]) -> Result<Vec<Output>, Error> {
         let mut rows = self.syntax.rows();
         for (n, Release { id, slot, holder, keep_min_lease, wake }) in requests.iter().enumerate() {
-            rows.push_among(
-                requests.len(),
-                &[
-                    ("n", &n),
-                    ("namespace", &id.namespace()),
-                    ("name", &id.name()),
-                    ("key", &id.key()),
-                    ("slot", slot),
-                    ("holder", holder),
-                    ("keep", keep_min_lease),
-                    ("wake", wake),
-                ],
-            );
+            rows.push(&[
+                ("n", &n),
+                ("namespace", &id.namespace()),
+                ("name", &id.name()),
+                ("key", &id.key()),
+                ("slot", slot),
+                ("holder", holder),
+                ("keep", keep_min_lease),
+                ("wake", wake),
+            ]);
         }
         // A release that a crash undoes only leaves the lease to expire, so it need not wait for the disk.
         let release = Request::write("release", Purpose::Bid, self.on_leases(RELEASE, &rows)).lazily();
-        let outputs = self.send(release.bind(rows.parameters())).await?;
+        let outputs = self.send(release).await?;
         let all = match self.syntax.dialect {
             Dialect::Postgres => return Ok(outputs),
             // It counts a row that was changed twice.
@@ -184,9 +177,13 @@ impl LeaseStore for Database {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
+        if let [request] = requests
+            && let Some(answer) = self.bid_alone(request).await?
+        {
+            return Ok(vec![answer]);
+        }
         let mut seen = self.bid(requests).await?;
-        let doubtful =
-            seen.iter().zip(requests).filter(|(seen, request)| seen.is_some_and(|seen| seen.outlasts(request)));
+        let doubtful = seen.iter().zip(requests).filter(|(seen, _)| seen.is_some_and(|seen| seen.is_ahead));
         let doubtful: Vec<_> = doubtful.map(|(_, request)| (&request.id, request.slot)).collect();
         // The answers stand without this, and some may be grants.
         if self.shorten_leases(&doubtful).await.unwrap_or(false) {
@@ -229,6 +226,11 @@ impl LeaseStore for Database {
     async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
         if requests.is_empty() {
             return Ok(Vec::new());
+        }
+        if let [request] = requests
+            && self.release_alone(request).await?
+        {
+            return Ok(vec![Released::Done]);
         }
         let outputs = self.end_leases(requests).await?;
         let answer = |(seen, request): (Option<Seen>, &Release)| match seen {

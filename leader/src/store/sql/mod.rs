@@ -13,6 +13,7 @@ mod fitness;
 mod history;
 mod leases;
 mod listing;
+mod lone;
 mod open;
 mod position;
 mod schema;

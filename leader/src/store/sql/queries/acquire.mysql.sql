@@ -45,6 +45,6 @@ WHERE l.holder = r.holder
 ON DUPLICATE KEY UPDATE
     holder = IF(l.token < {fences}.token, {fences}.holder, l.holder), token = GREATEST(l.token, {fences}.token);
 
-SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now} AS remaining
+SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now} AS remaining, {is_ahead} AS is_ahead
 FROM {rows} {lookup} {leases} l {by PRIMARY}
     ON l.namespace = r.namespace AND l.name = r.name AND l.`key` = r.`key` AND l.slot = r.slot;

@@ -28,6 +28,6 @@ UPDATE {leases} SET
 FROM x WHERE unlikely(x.its_namespace IS NOT NULL)
     AND (namespace, name, `key`, slot) = (x.its_namespace, x.its_name, x.its_key, x.its_slot);
 
-SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now} AS remaining
+SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now} AS remaining, {is_ahead} AS is_ahead
 FROM {rows} {lookup} {leases} l INDEXED BY sqlite_autoindex_{leases}_1
     ON l.namespace = r.namespace AND l.name = r.name AND l.`key` = r.`key` AND l.slot = r.slot;

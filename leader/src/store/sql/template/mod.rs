@@ -17,5 +17,5 @@ pub(crate) use self::discreet::Discreet;
 pub(crate) use self::literal::Private;
 pub(crate) use self::literal::{Literal, Parameter, Value, decode};
 pub(crate) use self::query::Query;
-pub(crate) use self::rows::Rows;
+pub(crate) use self::rows::{Named, Rows};
 pub(crate) use self::text::{Sql, Syntax, sql, statements};

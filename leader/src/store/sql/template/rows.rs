@@ -2,10 +2,11 @@
 
 use super::dialect::Dialect;
 use super::literal::{Array, Literal, Parameter};
-use super::text::{Sql, Syntax, sql};
+use super::query::Query;
+use super::text::{Fragment, Sql, Syntax, sql};
 
 /// A row's values, each with the name of its column.
-pub(super) type Named<'a> = [(&'static str, &'a dyn Literal)];
+pub(crate) type Named<'a> = [(&'static str, &'a dyn Literal)];
 
 /// Rows that all have the same columns, in the same order.
 pub(crate) struct Rows<'a> {
@@ -16,8 +17,6 @@ pub(crate) struct Rows<'a> {
     is_uneven: bool,
     /// Whether the one row only gives the columns their names and types.
     is_void: bool,
-    /// The values of the one row, if that is bound.
-    parameters: Vec<Parameter>,
 }
 
 struct Column {
@@ -37,7 +36,26 @@ impl Column {
 impl Syntax {
     /// Starts a set of rows, which must not stay empty.
     pub(crate) fn rows(&self) -> Rows<'_> {
-        Rows { syntax: self, columns: Vec::new(), len: 0, is_uneven: false, is_void: false, parameters: Vec::new() }
+        Rows { syntax: self, columns: Vec::new(), len: 0, is_uneven: false, is_void: false }
+    }
+
+    /// Renders a query about one row. SQLite takes longer to compile a statement than to run it, so there the row's
+    /// values go as parameters, and the statement is the same each time.
+    pub(crate) fn bound(
+        &self,
+        query: Query,
+        row: &Named<'_>,
+        others: &[(&str, &dyn Fragment)],
+    ) -> (Vec<Sql>, Vec<Parameter>) {
+        let is_bound = self.dialect == Dialect::Sqlite;
+        let written = |((_, value), number): (&(_, &dyn Literal), usize)| {
+            if is_bound { sql!(self, "?{number}", number) } else { self.list([value]) }
+        };
+        let written: Vec<_> = row.iter().zip(1..).map(written).collect();
+        let arguments = row.iter().zip(&written).map(|((name, _), value)| (*name, value as &dyn Fragment));
+        let arguments: Vec<_> = arguments.chain(others.iter().copied()).collect();
+        let parameters = row.iter().filter(|_| is_bound).map(|(_, value)| value.value().into());
+        (self.statements(query, &arguments), parameters.collect())
     }
 }
 
@@ -63,25 +81,6 @@ impl Rows<'_> {
     #[cfg(feature = "scheduler")]
     pub(crate) fn void(&mut self) {
         self.is_void = true;
-    }
-
-    /// Adds one of `count` rows. SQLite takes longer to compile a statement than to run it on one row, so there a row
-    /// that is alone goes as [parameters](Self::parameters), and the statement is the same each time.
-    pub(crate) fn push_among(&mut self, count: usize, row: &Named<'_>) {
-        if count > 1 || self.syntax.dialect != Dialect::Sqlite {
-            return self.push(row);
-        }
-        let bound = |(&(name, _), number): (&(_, _), usize)| Column {
-            literals: vec![sql!(self.syntax, "?{number}", number)],
-            ..Column::new(name)
-        };
-        self.columns = row.iter().zip(1..).map(bound).collect();
-        self.parameters = row.iter().map(|(_, value)| value.value().into()).collect();
-        self.len = 1;
-    }
-
-    pub(crate) fn parameters(&self) -> &[Parameter] {
-        &self.parameters
     }
 
     pub(crate) fn len(&self) -> usize {

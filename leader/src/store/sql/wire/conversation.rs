@@ -31,11 +31,11 @@ impl Database {
             Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {timeouts}; {lock}",
             // All write one row, so of two that overlap only one commits. No lease has an empty namespace.
             Dialect::MySql if self.cluster().is_some() => {
-                "SET SESSION wait_timeout = 20; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; \
+                "SET SESSION wait_timeout = 20; START TRANSACTION; \
                  INSERT INTO {fences} (namespace, name, `key`, slot, holder, token) VALUES ('', '', '', 0, 0, 0) \
                  ON DUPLICATE KEY UPDATE token = token + 1; {lock}"
             }
-            Dialect::MySql => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION; {lock}",
+            Dialect::MySql => "START TRANSACTION; {lock}",
             Dialect::Sqlite => "{lock}",
         };
         let timeouts = postgres_timeouts(syntax, self.statement_timeout, LOCK_TIMEOUT);

@@ -47,6 +47,11 @@ impl Database {
         self.pool.connector().cluster()
     }
 
+    /// Whether the latest connection was to MariaDB.
+    pub(crate) fn is_mariadb(&self) -> bool {
+        self.pool.connector().is_mariadb()
+    }
+
     pub(crate) async fn time(&self) -> Result<Timestamp, Error> {
         let request = Request::read("now", Purpose::Bid, vec![sql!(self.syntax, "SELECT {now} AS now")]);
         last_rows(self.send(request).await?).next().ok_or_else(unexpected)?.get("now")

@@ -45,6 +45,7 @@ pub(crate) struct Request {
     is_by_index: bool,
     is_patient: bool,
     is_all_or_nothing: bool,
+    is_self_contained: bool,
 }
 
 /// Our tables go from empty to large faster than PostgreSQL's statistics follow, and then it plans scans.
@@ -70,6 +71,7 @@ impl Request {
             is_by_index: false,
             is_patient: purpose != Purpose::Work,
             is_all_or_nothing: false,
+            is_self_contained: false,
         }
     }
 
@@ -103,7 +105,7 @@ impl Request {
 
     /// Has a write fail before its commit if the server has rolled it back and gone on with the script, as Galera may.
     pub(super) fn all_or_nothing(self) -> Self {
-        Self { is_all_or_nothing: self.access != Access::Read, ..self }
+        Self { is_all_or_nothing: self.access != Access::Read && !self.is_self_contained, ..self }
     }
 
     /// Lets a write commit without waiting for the disk, so that a crash may undo it.
@@ -112,8 +114,14 @@ impl Request {
     }
 
     /// Gives the values of `?1` and so on, which only SQLite has.
-    pub(crate) fn bind(self, parameters: &[Parameter]) -> Self {
-        Self { parameters: parameters.to_vec(), ..self }
+    pub(crate) fn bind(self, parameters: Vec<Parameter>) -> Self {
+        Self { parameters, ..self }
+    }
+
+    /// Says that it is one statement, which is its own transaction. On PostgreSQL it must call a function that makes
+    /// the settings, except for the two that have to come first.
+    pub(crate) fn self_contained(self) -> Self {
+        Self { is_self_contained: true, ..self }
     }
 
     /// The isolation level and the transaction are spelt out, so the server's defaults don't matter.
@@ -126,7 +134,7 @@ impl Request {
         let commit_at = all.len();
         all.extend(reopening);
         let after = append(&mut all, self.after_commit);
-        all.extend(commit(syntax));
+        all.extend(commit(syntax).filter(|_| !self.is_self_contained));
         let name = sql!(syntax, self.name);
         let text = sql!(syntax, "/* leader:{name} */ {all}", name, all = Sql::join("; ", all)).checked()?;
         Ok((
@@ -138,8 +146,13 @@ impl Request {
     fn opening(&self, syntax: &Syntax, timeout: Duration) -> Vec<Sql> {
         let isolation = sql!(syntax, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
         match syntax.dialect {
+            Dialect::Postgres if self.is_self_contained => {
+                vec![isolation, sql!(syntax, "SET LOCAL statement_timeout = {limit}", limit = millis(timeout))]
+            }
             Dialect::Postgres => vec![isolation, self.postgres_settings(syntax, timeout)],
-            Dialect::MySql => vec![isolation, sql!(syntax, "START TRANSACTION")],
+            _ if self.is_self_contained => Vec::new(),
+            // The session has its isolation level.
+            Dialect::MySql => vec![sql!(syntax, "START TRANSACTION")],
             Dialect::Sqlite if self.access == Access::Read => vec![sql!(syntax, "BEGIN")],
             Dialect::Sqlite => vec![sql!(syntax, "BEGIN IMMEDIATE")],
         }
@@ -170,7 +183,6 @@ pub(super) fn postgres_timeouts(syntax: &Syntax, statement: Duration, lock: Dura
 
 /// The limit on a whole transaction is lifted only if it is set, since servers before 17 don't know it.
 fn postgres_limits(syntax: &Syntax, statement: Duration, lock: Duration) -> Sql {
-    let millis = |timeout: Duration| i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
     sql!(
         syntax,
         "set_config('statement_timeout', '{statement}', true), set_config('lock_timeout', '{lock}', true), \
@@ -178,6 +190,10 @@ fn postgres_limits(syntax: &Syntax, statement: Duration, lock: Duration) -> Sql 
         statement = millis(statement),
         lock = millis(lock),
     )
+}
+
+fn millis(timeout: Duration) -> i32 {
+    i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX)
 }
 
 /// PostgreSQL commits by itself at the end of a script.

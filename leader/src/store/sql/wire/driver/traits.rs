@@ -37,6 +37,11 @@ pub(super) mod sealed {
             None
         }
 
+        /// Whether the latest connection was to MariaDB.
+        fn is_mariadb(&self) -> bool {
+            false
+        }
+
         /// The payloads of a notification channel, until its connection is lost.
         async fn listen(&self, _channel: &str) -> Result<BoxStream<'static, String>, Error> {
             Ok(Box::pin(futures_util::stream::pending()))

@@ -2,11 +2,11 @@
 -- perhaps while the tables are still tiny, so they are written to leave the planner no choice: each row is looked up by
 -- its whole primary key, `coalesce` hides conditions that another index could serve, and a row is changed by its ctid.
 
--- Takes each lease that is not live, and reads them all back.
+-- Takes each lease that is not live, and reads them all back. One is ahead if it has longer left than it was given.
 CREATE OR REPLACE FUNCTION {bid}(
     numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
     nodes text[], addresses text[], leases bigint[], min_leases bigint[]
-) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint)
+) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint, is_ahead integer)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     taken bigint;
@@ -34,7 +34,8 @@ BEGIN
                 AND (f.expires_at <= instant OR f.holder = r.holder)
             FOR UPDATE SKIP LOCKED) free
     WHERE l.ctid = free.ctid
-    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant;
+    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant,
+        (l.expires_at - instant > l.term + 1000000)::integer;
 
     GET DIAGNOSTICS taken = ROW_COUNT;
     IF taken = cardinality(numbers) THEN
@@ -56,11 +57,93 @@ BEGIN
     ON CONFLICT DO NOTHING;
 
     RETURN QUERY
-    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now}
+    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now},
+        (l.expires_at - {now} > CASE
+            WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
+            WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END)::integer
     FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
         LATERAL (
             SELECT * FROM {leases} l
             WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;
+END $$;
+
+-- Takes one lease that is not live, and gives its token and the time. Of another's lease it gives the time left, and in
+-- any other case nothing. Like the next, it makes the settings that would cost its caller a query.
+CREATE OR REPLACE FUNCTION {bid_one}(
+    space text, its_name text, its_key text, its_slot bigint, bidder bigint,
+    node_id text, node_address text, span bigint, min_lease bigint
+) RETURNS text
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+DECLARE
+    instant bigint := {now};
+    answer text;
+BEGIN
+    IF current_setting('transaction_timeout', true) <> '0' THEN
+        PERFORM set_config('transaction_timeout', '0', true);
+    END IF;
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+
+    UPDATE {leases} l SET
+        holder = bidder, node = node_id, address = node_address, term = span,
+        token = greatest(l.token + 1, instant), term_token = greatest(l.token + 1, instant),
+        acquired_at = instant, kept_until = instant + min_lease, expires_at = instant + span
+    WHERE l.ctid = (
+        SELECT f.ctid FROM {leases} f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.expires_at <= instant
+        FOR UPDATE SKIP LOCKED)
+    RETURNING concat_ws(' ', l.token, instant) INTO answer;
+    IF FOUND THEN
+        RETURN answer;
+    END IF;
+
+    SELECT CASE WHEN l.holder <> bidder AND l.time_left > 0 AND (l.time_left > CASE
+            WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
+            WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END) IS NOT TRUE
+        THEN l.time_left END
+    INTO answer
+    FROM (
+        SELECT f.*, f.expires_at - {now} AS time_left FROM {leases} f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot)) l;
+    IF FOUND THEN
+        RETURN answer;
+    END IF;
+
+    INSERT INTO {leases}
+        (namespace, name, key, slot, holder, token, node, address, acquired_at, kept_until, expires_at, term, term_token)
+    VALUES (space, its_name, its_key, its_slot, bidder, instant, node_id, node_address,
+        instant, instant + min_lease, instant + span, span, instant)
+    ON CONFLICT DO NOTHING;
+    RETURN CASE WHEN FOUND THEN concat_ws(' ', instant, instant) END;
+END $$;
+
+-- Releases one lease, without waiting for the disk, and tells whether it has.
+CREATE OR REPLACE FUNCTION {release_one}(
+    space text, its_name text, its_key text, its_slot bigint, its_holder bigint, keep integer, wake integer
+) RETURNS boolean
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+DECLARE
+    -- PERFORM would run a whole query for this.
+    syncing text := set_config('synchronous_commit', 'off', true);
+BEGIN
+    IF current_setting('transaction_timeout', true) <> '0' THEN
+        PERFORM set_config('transaction_timeout', '0', true);
+    END IF;
+
+    UPDATE {leases} l SET holder = 0, expires_at = greatest({now}, l.kept_until * keep)
+    WHERE l.ctid = (
+        SELECT f.ctid FROM {leases} f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.holder = its_holder
+        FOR NO KEY UPDATE SKIP LOCKED);
+    IF NOT FOUND THEN
+        RETURN FALSE;
+    END IF;
+
+    IF wake = 1 THEN
+        PERFORM pg_notify('{prefix}released', json_build_array(space, its_name, its_key)::text);
+    END IF;
+    RETURN TRUE;
 END $$;
 
 -- Moves the cursors that are unchanged and whose shards still have their tokens, writes their ticks, and lists them.

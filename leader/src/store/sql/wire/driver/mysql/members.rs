@@ -25,10 +25,14 @@ impl Variables {
         !self.get("innodb_snapshot_isolation").is_empty()
     }
 
+    pub(super) fn is_mariadb(&self) -> bool {
+        self.get("version").contains("MariaDB")
+    }
+
     pub(super) fn cluster(&self) -> Option<Cluster> {
         if self.get("wsrep_on") == "ON" && self.get("wsrep_provider") != "none" {
             let mariadb = Cluster::MariaDb { has_snapshot_isolation: self.has_snapshot_isolation() };
-            return Some(if self.get("version").contains("MariaDB") { mariadb } else { Cluster::MySql });
+            return Some(if self.is_mariadb() { mariadb } else { Cluster::MySql });
         }
         let is_in_group = !self.get("group_replication_group_name").is_empty();
         (is_in_group && self.get("group_replication_single_primary_mode") == "OFF").then_some(Cluster::Group)

@@ -5,6 +5,7 @@ mod members;
 mod url;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -39,11 +40,12 @@ struct Server {
     source: Source<MySql>,
     /// Each connection looks again, since a server may be made into a cluster while we run.
     cluster: Mutex<Option<Cluster>>,
+    is_mariadb: AtomicBool,
 }
 
 impl Server {
     fn new(source: Source<MySql>) -> Self {
-        Self { source, cluster: Mutex::default() }
+        Self { source, cluster: Mutex::default(), is_mariadb: AtomicBool::new(false) }
     }
 }
 
@@ -68,7 +70,8 @@ impl Connector for Server {
             "SET SESSION {MEANING}, innodb_lock_wait_timeout = {lock}, lock_wait_timeout = {lock}, wait_timeout = 300 \
              /*M! , max_statement_time = {seconds:.3}, idle_transaction_timeout = 0, \
              idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0 */ \
-             /*!80000 , max_execution_time = {millis} */; {VARIABLES}",
+             /*!80000 , max_execution_time = {millis} */; \
+             SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; {VARIABLES}",
             seconds = timeout.as_secs_f64(),
             millis = timeout.as_millis(),
         );
@@ -77,11 +80,16 @@ impl Connector for Server {
             run::<MySql>(&mut connection, settings).await.into_result()?;
         }
         *self.cluster.lock() = variables.cluster();
+        self.is_mariadb.store(variables.is_mariadb(), Ordering::Relaxed);
         Ok(Box::new(connection))
     }
 
     fn cluster(&self) -> Option<Cluster> {
         *self.cluster.lock()
+    }
+
+    fn is_mariadb(&self) -> bool {
+        self.is_mariadb.load(Ordering::Relaxed)
     }
 }
 

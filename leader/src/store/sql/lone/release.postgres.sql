@@ -1,0 +1,1 @@
+SELECT 1 WHERE {release_one}({namespace}, {name}, {key}, {slot}, {holder}, {keep}, {wake});
