@@ -30,9 +30,7 @@ Usage:
   cargo xtask soak [--mysql] -- <postgres|mysql|sqlite> [<minutes>]
       Keep 10,000 keys and jobs busy, for ten minutes by default, and check that nothing keeps growing.
   cargo xtask bench [--mysql] [-- [--peers] [<section>...]]
-      Measure a release build on servers that sync to disk. The sections are postgres, mysql, sqlite,
-      delay, holding, failover, drain, drain-mysql, drain-sqlite, tasks, lone, busy, line, backlog, idle,
-      memory, keys and scale. `--peers` adds other job queues to tasks.
+      Measure a release build on servers that sync to disk. `-- --help` lists the sections.
 
 Options:
   --mysql  Use MySQL in place of MariaDB: the one under $LEADER_MYSQL_HOME, or else

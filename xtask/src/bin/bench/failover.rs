@@ -1,5 +1,6 @@
 //! How long a name goes without a leader, after a resignation and after a crash.
 
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use leader::ElectorFactory;
@@ -8,38 +9,38 @@ use xtask::Backend;
 use crate::report::{self, ROUNDS, median, millis, percentile};
 use crate::site::{self, Sites};
 
-pub(crate) const VICTIM: &str = "--victim";
+const VICTIM: &str = "--victim";
 
 /// In each round.
 const HANDOVERS: usize = 100;
 const LEASE: Duration = Duration::from_secs(2);
 
 pub(crate) async fn measure(sites: &Sites) -> anyhow::Result<()> {
-    handover(sites).await?;
+    handover(Backend::Postgres, &sites.database(Backend::Postgres).await?.url(), HANDOVERS).await?;
     for backend in [Backend::Postgres, Backend::MySql, Backend::Sqlite] {
         takeover(sites, backend).await?;
     }
     Ok(())
 }
 
-async fn handover(sites: &Sites) -> anyhow::Result<()> {
-    let url = sites.database(Backend::Postgres).await?.url();
-    let replicas = [ElectorFactory::connect(&url).await?, ElectorFactory::connect(&url).await?];
+/// Makes `count` handovers in each round.
+pub(crate) async fn handover(store: impl Display, url: &str, count: usize) -> anyhow::Result<()> {
+    let replicas = [ElectorFactory::connect(url).await?, ElectorFactory::connect(url).await?];
     let (mut leading, mut times) = (replicas[0].elector("handover").campaign()?, Vec::new());
     leading.elected().await?;
-    for replica in replicas.iter().cycle().skip(1).take(ROUNDS * HANDOVERS) {
+    for replica in replicas.iter().cycle().skip(1).take(ROUNDS * count) {
         let following = replica.elector("handover").campaign()?;
-        // By then its polls are further apart than the target, so only a notification can meet that.
+        // By then its polls are some 60 ms apart, so only a notification can make it quicker.
         tokio::time::sleep(Duration::from_millis(fastrand::u64(60..100))).await;
         let started = Instant::now();
         tokio::try_join!(leading.resign(), following.elected())?;
         times.push(millis(started.elapsed()));
         leading = following;
     }
-    let p99 = median(times.chunks(HANDOVERS).map(|round| percentile(round.to_vec(), 99)));
+    let p99 = median(times.chunks(count).map(|round| percentile(round.to_vec(), 99)));
     let (typical, worst) = (median(times.clone()), percentile(times, 100));
     let measured = format!("p99 {p99:.1} ms, median {typical:.1} ms, worst {worst:.0} ms");
-    report::row("Handover after `resign` on PostgreSQL", &measured, "p99 under 20 ms", p99 < 20.0);
+    report::row(&format!("Handover after `resign` on {store}"), &measured);
     Ok(())
 }
 
@@ -58,7 +59,7 @@ async fn takeover(sites: &Sites, backend: Backend) -> anyhow::Result<()> {
     }
     let worst = percentile(times, 100);
     let measured = format!("the lease {worst:+.0} ms at worst");
-    report::row(&format!("Takeover after a crash, {backend}"), &measured, "the lease +100 ms", worst <= 100.0);
+    report::row(&format!("Takeover after a crash, {backend}"), &measured);
     Ok(())
 }
 

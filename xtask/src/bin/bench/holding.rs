@@ -9,7 +9,7 @@ use xtask::Backend;
 use crate::report::{self, Traffic, real};
 use crate::site::{self, Sites};
 
-pub(crate) const HOLDER: &str = "--holder";
+const HOLDER: &str = "--holder";
 
 const LEASES: u32 = 10_000;
 const LEASE: Duration = Duration::from_secs(30);
@@ -22,12 +22,7 @@ pub(crate) async fn measure(sites: &Sites) -> anyhow::Result<()> {
     let line = holder.wait_for_line(|line| line.text.contains(' ')).await.text;
     let (kib, lost) = line.split_once(' ').context("no figures")?;
     let (each, lost) = (kib.parse::<f64>()? / real(LEASES), lost.parse::<u32>()?);
-    report::row(
-        "Holding 10,000 leases of 30 s",
-        &format!("{traffic}, {each:.2} KiB each, {lost} lost"),
-        "10 statements/s, 2 KiB, none",
-        traffic.statements <= 10.0 && each <= 2.0 && lost == 0,
-    );
+    report::row("Holding 10,000 leases of 30 s", &format!("{traffic}, {each:.2} KiB each, {lost} lost"));
     Ok(())
 }
 

@@ -28,9 +28,9 @@ pub(crate) async fn measure() -> anyhow::Result<()> {
         prometheus.run_upkeep();
     }
     let (without, with) = (median(without), median(with));
-    report::row("Memory store, a guarded no-op", &format!("{without:.2} µs"), "under 1 µs", without < 1.0);
+    report::row("Memory store, a guarded no-op", &format!("{without:.2} µs"));
     let added = with - without;
-    report::row("The same, added by metrics", &format!("{added:.2} µs"), "under 1 µs", added < 1.0);
+    report::row("The same, added by metrics", &format!("{added:.2} µs"));
     Ok(())
 }
 

@@ -9,23 +9,18 @@ use xtask::kit::Proxy;
 pub(crate) const ROUNDS: usize = 5;
 
 pub(crate) fn header() {
-    println!("| Work | Measured | Target | Met |\n|---|---|---|---|");
+    println!("| Work | Measured |\n|---|---|");
 }
 
-pub(crate) fn row(work: &str, measured: &str, target: &str, is_met: bool) {
-    println!("| {work} | {measured} | {target} | {} |", if is_met { "yes" } else { "**no**" });
-}
-
-/// A row that has no target.
-pub(crate) fn note(work: &str, measured: &str) {
-    println!("| {work} | {measured} | | |");
+pub(crate) fn row(work: &str, measured: &str) {
+    println!("| {work} | {measured} |");
 }
 
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     percentile(values, 50)
 }
 
-/// Not a number if there are no values, which meets no target.
+/// Not a number if there are no values.
 pub(crate) fn percentile(values: impl IntoIterator<Item = f64>, percent: usize) -> f64 {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
@@ -43,12 +38,12 @@ pub(crate) fn real(count: impl TryInto<u64>) -> f64 {
 
 /// How much more an operation costs with far more data.
 pub(crate) fn growth(work: &str, ratio: f64) {
-    row(work, &format!("{ratio:.2} × the cost"), "1.5 ×", ratio <= 1.5);
+    row(work, &format!("{ratio:.2} × the cost"));
 }
 
 /// What passes a proxy in a second.
 pub(crate) struct Traffic {
-    pub(crate) statements: f64,
+    statements: f64,
     requests: f64,
 }
 

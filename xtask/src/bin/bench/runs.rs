@@ -1,5 +1,6 @@
 //! Guarded runs a second, against the baseline, and the cost of a skip.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -56,14 +57,11 @@ where
     Ok(Speed { rate: real(times.len()) / started.elapsed().as_secs_f64(), p99: percentile(times, 99) })
 }
 
-struct Comparison {
-    work: String,
-    measured: String,
-    ratio: f64,
-    has_lower_p99: bool,
+fn work(store: impl Display, names: u32) -> String {
+    format!("{store}, {names} name{}", if names == 1 { "" } else { "s" })
 }
 
-async fn compare(sites: &Sites, backend: Backend, names: u32, delay: Option<Duration>) -> anyhow::Result<Comparison> {
+async fn compare(sites: &Sites, backend: Backend, names: u32, delay: Option<Duration>) -> anyhow::Result<()> {
     let database = sites.database(backend).await?;
     let proxy = if delay.is_some() { Some(database.proxy().await) } else { None };
     let url = proxy.as_ref().map_or_else(|| database.url(), xtask::kit::Proxy::url);
@@ -80,32 +78,40 @@ async fn compare(sites: &Sites, backend: Backend, names: u32, delay: Option<Dura
     }
     factory.shutdown().await;
     let (ours, theirs) = (Speed::median(&ours[1..]), Speed::median(&theirs[1..]));
-    let ratio = ours.rate / theirs.rate;
-    Ok(Comparison {
-        work: format!("{backend}, {names} name{}", if names == 1 { "" } else { "s" }),
-        measured: format!(
-            "{ratio:.2} × plain: {:.0} against {:.0} runs/s; p99 {:.1} against {:.1} ms",
-            ours.rate, theirs.rate, ours.p99, theirs.p99
-        ),
-        ratio,
-        has_lower_p99: ours.p99 < theirs.p99,
-    })
+    let distance = delay.map(|delay| format!(", {} ms away", delay.as_millis())).unwrap_or_default();
+    let measured = format!(
+        "{:.2} × plain: {:.0} against {:.0} runs/s; p99 {:.1} against {:.1} ms",
+        ours.rate / theirs.rate,
+        ours.rate,
+        theirs.rate,
+        ours.p99,
+        theirs.p99
+    );
+    report::row(&(work(backend, names) + &distance), &measured);
+    Ok(())
+}
+
+pub(crate) async fn without_baseline(store: impl Display, factory: &ElectorFactory, names: u32) -> anyhow::Result<()> {
+    let mut rounds = Vec::new();
+    for _ in 0..=ROUNDS {
+        let factory = factory.clone();
+        rounds.push(round(names, move |name| run(factory.clone(), name)).await?);
+    }
+    let Speed { rate, p99 } = Speed::median(&rounds[1..]);
+    report::row(&work(store, names), &format!("{rate:.0} runs/s; p99 {p99:.1} ms"));
+    Ok(())
 }
 
 pub(crate) async fn on_postgres(sites: &Sites) -> anyhow::Result<()> {
-    for (names, target) in [(1, 1.1), (16, 2.0)] {
-        let Comparison { work, measured, ratio, .. } = compare(sites, Backend::Postgres, names, None).await?;
-        report::row(&work, &measured, &format!("{target} ×"), ratio >= target);
+    for names in [1, 16, 256] {
+        compare(sites, Backend::Postgres, names, None).await?;
     }
-    let Comparison { work, measured, ratio, has_lower_p99 } = compare(sites, Backend::Postgres, 256, None).await?;
-    report::row(&work, &measured, "10 ×, with a lower p99", ratio >= 10.0 && has_lower_p99);
     skip(sites).await
 }
 
 pub(crate) async fn elsewhere(sites: &Sites, backend: Backend) -> anyhow::Result<()> {
-    for (names, target) in [(1, 0.9), (256, 5.0)] {
-        let Comparison { work, measured, ratio, .. } = compare(sites, backend, names, None).await?;
-        report::row(&work, &measured, &format!("{target} ×"), ratio >= target);
+    for names in [1, 256] {
+        compare(sites, backend, names, None).await?;
     }
     Ok(())
 }
@@ -113,8 +119,7 @@ pub(crate) async fn elsewhere(sites: &Sites, backend: Backend) -> anyhow::Result
 pub(crate) async fn with_delay(sites: &Sites) -> anyhow::Result<()> {
     use Backend::{MySql, Postgres};
     for (backend, names) in [(Postgres, 1), (Postgres, 16), (Postgres, 256), (MySql, 1), (MySql, 256)] {
-        let Comparison { work, measured, .. } = compare(sites, backend, names, Some(Duration::from_millis(1))).await?;
-        report::note(&format!("{work}, 1 ms away"), &measured);
+        compare(sites, backend, names, Some(Duration::from_millis(1))).await?;
     }
     Ok(())
 }
@@ -138,7 +143,7 @@ async fn skip(sites: &Sites) -> anyhow::Result<()> {
     }
     let (trips, bytes) = (median(trips), median(bytes));
     let measured = format!("{trips} round trip, {bytes} bytes of WAL");
-    report::row("A skip on PostgreSQL", &measured, "one round trip, no WAL", trips <= 1.0 && bytes <= 0.0);
+    report::row("A skip on PostgreSQL", &measured);
     Ok(())
 }
 

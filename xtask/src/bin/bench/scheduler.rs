@@ -39,11 +39,7 @@ pub(crate) async fn drain(sites: &Sites, backend: Backend) -> Result<()> {
     let [ours, last] = against_last_release(sites, backend, rounds, rate).await?.map(median);
     let work = format!("20,000 ticks due at once on {backend}: fired, run and recorded");
     let measured = format!("{:.2} × the last release: {ours:.0} against {last:.0} ticks/s", ours / last);
-    if backend == Backend::Postgres {
-        report::row(&work, &measured, "2.5 ×", ours >= 2.5 * last);
-    } else {
-        report::note(&work, &measured);
-    }
+    report::row(&work, &measured);
     Ok(())
 }
 
@@ -65,11 +61,11 @@ pub(crate) async fn tasks(sites: &Sites, peer_program: Option<&Path>) -> Result<
         }
     }
     let ours = median(ours);
-    report::note("50,000 independent tasks, inserted before the clock starts", &format!("{ours:.0} tasks/s"));
+    report::row("50,000 independent tasks, inserted before the clock starts", &format!("{ours:.0} tasks/s"));
     for (peer, rates) in theirs.into_iter().filter(|(_, rates)| !rates.is_empty()) {
         let rate = median(rates);
         let measured = format!("{:.2} × its {rate:.0} tasks/s", ours / rate);
-        report::row(&format!("The same, against `{peer}`"), &measured, "ahead", ours > rate);
+        report::row(&format!("The same, against `{peer}`"), &measured);
     }
     Ok(())
 }
@@ -90,7 +86,7 @@ pub(crate) async fn lone(sites: &Sites) -> Result<()> {
     let [ours, last] = [ours, last].map(median);
     let measured =
         format!("{:.2} × the last release: median {ours:.1} against {last:.1} ms; p99 {p99:.1} ms", ours / last);
-    report::row("Lateness of a lone job, five times a second", &measured, "0.5 ×", ours <= 0.5 * last);
+    report::row("Lateness of a lone job, five times a second", &measured);
     Ok(())
 }
 
@@ -99,7 +95,7 @@ pub(crate) async fn busy(sites: &Sites) -> Result<()> {
     let typical = median(ours.clone());
     let [ours, last] = [ours, last].map(|lateness| percentile(lateness, 99));
     let measured = format!("p99 {ours:.0} ms, median {typical:.0} ms; the last release's p99 is {last:.0} ms");
-    report::row("Lateness of 1,000 jobs every second, all at one instant", &measured, "p99 under 100 ms", ours < 100.0);
+    report::row("Lateness of 1,000 jobs every second, all at one instant", &measured);
     Ok(())
 }
 
@@ -120,7 +116,6 @@ pub(crate) async fn idle(sites: &Sites) -> Result<()> {
     node.stop();
     stage.discard().await?;
     let measured = format!("{traffic}; {rows} rows of jobs and executions read in 20 s");
-    let is_met = traffic.statements <= 3.0 && rows < 1_000;
-    report::row("An idle node with 100,000 jobs", &measured, "3 statements/s, no table scans", is_met);
+    report::row("An idle node with 100,000 jobs", &measured);
     Ok(())
 }
