@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use super::bid::Bid;
 use super::hold::Hold;
-use super::{Keeper, next_batch};
+use super::{Backend, Keeper, next_batch};
 use crate::error::Error;
 use crate::lease::LeaseId;
 use crate::runtime::{Moment, Ticket, abandoned};
@@ -135,8 +135,17 @@ impl Keeper {
         drop(lane);
         let (keeper, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));
         match way {
-            Way::In => self.runtime.spawn(keeper.serve_arrivals(running)),
-            Way::Out => self.runtime.spawn(keeper.serve_departures(running)),
+            Way::In => self.start(keeper.serve_arrivals(running)),
+            Way::Out => self.start(keeper.serve_departures(running)),
+        }
+    }
+
+    /// Another store might block its caller, or answer at once and so keep it in the loop.
+    fn start(&self, serve: impl Future<Output = ()> + Send + 'static) {
+        if matches!(self.backend, Backend::Sql(_)) {
+            self.runtime.spawn_eagerly(serve)
+        } else {
+            self.runtime.spawn(serve)
         }
     }
 

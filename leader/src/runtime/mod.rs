@@ -96,6 +96,19 @@ impl Runtime {
         }
     }
 
+    /// Like [`spawn`](Self::spawn), but the first step is always the caller's, so that a request is on its way while
+    /// our thread wakes up.
+    pub(crate) fn spawn_eagerly(&self, task: impl Future<Output = ()> + Send + 'static) {
+        // A thread that is ending can't enter a runtime.
+        let is_ending = || Handle::try_current().is_err_and(|error| error.is_thread_local_destroyed());
+        let Some(thread) = self.thread.as_ref().filter(|_| !is_ending()) else { return self.spawn(task) };
+        let mut task = Box::pin(task);
+        let _context = thread.handle().enter();
+        if task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            thread.handle().spawn(task);
+        }
+    }
+
     /// Runs `task` in the background, to its end even if the returned future is dropped.
     pub(crate) fn call<T, F>(&self, task: F) -> impl Future<Output = Result<T, Error>> + Send + use<T, F>
     where
