@@ -10,8 +10,10 @@ pub mod kit;
 pub mod programs;
 mod random;
 pub mod servers;
+mod target;
 
 pub use backend::Backend;
+pub use target::Target;
 
 /// Whether `CI` is set, in which case a suite that can't run is a failure.
 pub fn in_ci() -> bool {

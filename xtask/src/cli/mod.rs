@@ -21,9 +21,10 @@ Usage:
       and stop them.
   cargo xtask servers [--mysql]
       Start the same servers, print `export` lines for `cargo test`, and run until interrupted.
-  cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [postgres] [mysql] [sqlite]]
-      Run replicas on throwaway databases through random faults, and check what they did.
-      The default is 100 faults on each database, side by side.
+  cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [<target>...]]
+      Run replicas on throwaway servers through random faults, and check what they did.
+      The default is 100 faults on each of postgres, mysql and sqlite, side by side. The other
+      targets are clusters of three: galera, redis, valkey, etcd and kubernetes.
   cargo xtask upgrade [--mysql] [-- [--rows <count>] [postgres] [mysql] [sqlite]]
       Replace busy nodes of the last release by this tree's, and back, and check what they did.
       The default is a million stored executions on each database, side by side.

@@ -5,7 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use xtask::clusters::Engine;
+use clap::ValueEnum;
+use xtask::Target;
 use xtask::programs::{FAKETIME, MARIADB, POSTGRES, cargo};
 use xtask::servers::MYSQL_HOME_VARIABLE;
 
@@ -15,13 +16,13 @@ use super::install;
 /// Runs the program `name`, which has a feature of the same name.
 pub(super) fn run(name: &str, flavour: Flavour, extra: &[OsString]) -> anyhow::Result<ExitCode> {
     let mysql_home = (flavour == Flavour::MySql).then(install::mysql).transpose()?;
-    let wanted = [Some(POSTGRES), (name == "chaos").then_some(FAKETIME), mysql_home.is_none().then_some(MARIADB)];
-    let mut wanted: Vec<_> = wanted.into_iter().flatten().collect();
-    if name == "bench" {
-        for program in Engine::ALL.into_iter().filter(|engine| is_measured(*engine, extra)).flat_map(Engine::programs) {
-            if !wanted.iter().any(|other| other.package == program.package) {
-                wanted.push(*program);
-            }
+    let targets = targets(name, extra);
+    let mut wanted = Vec::new();
+    let usual = [Some(POSTGRES), (name == "chaos").then_some(FAKETIME), mysql_home.is_none().then_some(MARIADB)];
+    let clusters = targets.iter().filter(|target| target.is_cluster());
+    for program in clusters.flat_map(|target| target.programs()).chain(usual.iter().flatten()) {
+        if !wanted.contains(program) {
+            wanted.push(*program);
         }
     }
     let missing = install::programs(wanted)?;
@@ -30,12 +31,16 @@ pub(super) fn run(name: &str, flavour: Flavour, extra: &[OsString]) -> anyhow::R
 
     let mut command = cargo();
     command.args(["run", "--package=xtask", "--features", name, "--bin", name]);
+    command.args(targets.iter().any(|target| target.engine().is_some()).then_some("--features=engines"));
     command.args(matches!(name, "soak" | "bench").then_some("--release")).arg("--").args(extra);
     Err(command.env(MYSQL_HOME_VARIABLE, mysql_home.unwrap_or_default()).exec()).context("could not run cargo")
 }
 
-/// Whether the benchmark's arguments name this engine's section, or none and so all.
-fn is_measured(engine: Engine, arguments: &[OsString]) -> bool {
-    let mut sections = arguments.iter().filter(|argument| !argument.to_string_lossy().starts_with('-')).peekable();
-    sections.peek().is_none() || sections.any(|section| section.eq_ignore_ascii_case(engine.to_string()))
+/// The stores that the arguments name. A benchmark that names no section measures them all.
+fn targets(name: &str, arguments: &[OsString]) -> Vec<Target> {
+    let words: Vec<_> = arguments.iter().filter_map(|word| word.to_str()).collect();
+    if name == "bench" && words.iter().all(|word| word.starts_with('-')) {
+        return Target::value_variants().iter().copied().filter(|target| target.engine().is_some()).collect();
+    }
+    words.into_iter().filter_map(|word| Target::from_str(word, true).ok()).collect()
 }

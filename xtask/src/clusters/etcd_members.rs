@@ -33,7 +33,9 @@ impl EtcdMembers {
         for (member, socket) in sockets.into_iter().enumerate() {
             let peer_port = random::port()?;
             relays.push(Relay::start(socket, vec![(member, peer_port)], &network)?);
-            let mut server = Etcd::new(member, peer_port, &peers, EtcdOptions::default())?;
+            // What it has written still outlasts a kill, and no disk can stall it.
+            let options = EtcdOptions { arguments: &["--unsafe-no-fsync"], ..EtcdOptions::default() };
+            let mut server = Etcd::new(member, peer_port, &peers, options)?;
             server.process.restart()?;
             servers.push(server);
         }

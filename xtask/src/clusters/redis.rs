@@ -1,5 +1,5 @@
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
@@ -11,6 +11,11 @@ use crate::{programs, random};
 
 /// Keeps every write that it has answered.
 const DEFAULTS: &str = "bind 127.0.0.1\nsave \"\"\nappendonly yes\nappendfsync always\nrepl-diskless-sync-delay 0";
+
+/// A server must sync each write to count as durable. In memory, where that is possible, no disk can stall it.
+pub(super) fn memory() -> PathBuf {
+    Some(PathBuf::from("/dev/shm")).filter(|memory| memory.is_dir()).unwrap_or_else(env::temp_dir)
+}
 
 /// One Redis or Valkey server, with a password.
 ///

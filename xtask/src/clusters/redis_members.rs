@@ -1,4 +1,3 @@
-use std::env;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -6,7 +5,7 @@ use anyhow::{Context, ensure};
 use super::engine::Engine;
 use super::members::{Members, majority};
 use super::process::Process;
-use super::redis::Redis;
+use super::redis::{self, Redis};
 use super::relay::{Network, Relay};
 use super::{resp, wait};
 use crate::random;
@@ -52,9 +51,10 @@ impl RedisMembers {
 
     fn add_server(&mut self, engine: Engine, users: &[String], settings: &[&str]) -> anyhow::Result<()> {
         let member = self.servers.len();
-        let server = Redis::new(&env::temp_dir(), engine, self.password.clone())?;
+        let server = Redis::new(&redis::memory(), engine, self.password.clone())?;
         let relay = Relay::start(random::listener()?, vec![(member, server.port)], &self.network)?;
         let mut own = vec![format!("masteruser {}\nreplica-announce-port {}", users[member], relay.port)];
+        own.push("auto-aof-rewrite-min-size 8mb".to_owned());
         own.extend(users.iter().map(|user| format!("user {user} on >{} ~* &* +@all", self.password)));
         own.extend(self.relays.first().map(|primary| format!("replicaof 127.0.0.1 {}", primary.port)));
         self.servers.push(server.launch(&[&[own.join("\n").as_str()], settings].concat())?);
@@ -71,7 +71,7 @@ impl RedisMembers {
              sentinel auth-user {SERVICE} {user}\nsentinel auth-pass {SERVICE} {password}\n\
              sentinel down-after-milliseconds {SERVICE} 1000\nsentinel failover-timeout {SERVICE} 5000\n"
         );
-        let mut process = Process::new(engine.programs()[0], &env::temp_dir())?;
+        let mut process = Process::new(engine.programs()[0], &redis::memory())?;
         process.arguments = vec![process.put_file("sentinel.conf", &text)?, "--sentinel".into()];
         process.restart()?;
         process.wait_until(|| resp::call(port, sentinel_password, &["PING"]).map(drop))?;

@@ -1,10 +1,7 @@
-use std::env;
-use std::path::Path;
-
 use super::engine::Engine;
 use super::etcd::{Etcd, EtcdOptions};
 use super::kubernetes::Kubernetes;
-use super::redis::Redis;
+use super::redis::{self, Redis};
 
 /// A server for many tests at once. It never waits for a disk, whose stalls would upset their timing.
 #[derive(Debug)]
@@ -23,10 +20,7 @@ impl Shared {
         let etcd = || Etcd::start(EtcdOptions { arguments: &["--unsafe-no-fsync"], ..EtcdOptions::default() });
         match engine {
             Engine::Redis | Engine::Valkey => {
-                // It must sync each write to count as durable, so its files go in memory where that is possible.
-                let memory = Path::new("/dev/shm");
-                let parent = if memory.is_dir() { memory.to_owned() } else { env::temp_dir() };
-                Redis::start_in(&parent, engine, &["auto-aof-rewrite-min-size 8mb"]).map(Self::Redis)
+                Redis::start_in(&redis::memory(), engine, &["auto-aof-rewrite-min-size 8mb"]).map(Self::Redis)
             }
             Engine::Etcd => etcd().map(Self::Etcd),
             Engine::Kubernetes => Ok(Self::Kubernetes(Box::new(Kubernetes::start_over(etcd()?)?))),

@@ -122,7 +122,8 @@ impl GaleraMember {
     pub fn wait_until_healthy(&self) -> anyhow::Result<()> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            let state = self.ask("SHOW STATUS LIKE 'wsrep_local_state_comment'");
+            // One that has just been thawed still takes itself for synced, but can't begin after the others' commits.
+            let state = self.ask("SET wsrep_sync_wait = 1; BEGIN; SHOW STATUS LIKE 'wsrep_local_state_comment'");
             if state.as_ref().is_ok_and(|state| state.ends_with("Synced")) {
                 return Ok(());
             }

@@ -1,7 +1,7 @@
 //! The program behind `cargo xtask chaos`.
 //!
-//! The [`driver`] starts a database and [`replica`] processes, and breaks them. The [`checker`] then judges the run
-//! from its journal alone: the processes' logs and the tables' rows, as lines of text.
+//! The [`driver`] starts a store and [`replica`] processes, and breaks them. The [`checker`] then judges the run
+//! from its journal alone: the processes' logs and what the store holds, as lines of text.
 
 mod checker;
 mod driver;
@@ -12,18 +12,29 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::{env, panic, thread};
+use std::{panic, thread};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
+use clap::{Parser, value_parser};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use xtask::Backend;
+use xtask::Target;
 
-const MAX_FAULTS: usize = 10_000;
-
+/// Runs replicas on throwaway servers through random faults, and checks what they did.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask chaos --")]
 struct Options {
-    backends: Vec<Backend>,
-    faults: usize,
+    /// What to run on, side by side.
+    #[arg(default_values = ["postgres", "mysql", "sqlite"])]
+    targets: Vec<Target>,
+    /// How many faults each target gets. The first are one of each kind.
+    #[arg(long, default_value_t = 100, value_parser = value_parser!(u16).range(1..=10_000))]
+    faults: u16,
+    /// Repeats the faults of an earlier run.
+    #[arg(long, default_value_t = fastrand::u64(..), hide_default_value = true)]
     seed: u64,
+    /// Keeps the journal of a run that passes too.
+    #[arg(long)]
+    keep: bool,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -35,52 +46,28 @@ fn main() -> anyhow::Result<ExitCode> {
         return replica::run(&setup, &stop).map(|()| ExitCode::SUCCESS);
     }
 
-    let options = Options::parse(env::args().skip(1))?;
-    println!("{} faults for each database, seed {}", options.faults, options.seed);
+    let options = Options::parse();
+    println!("{} faults for each target, seed {}", options.faults, options.seed);
     let verdicts: anyhow::Result<Vec<bool>> = thread::scope(|scope| {
         let (options, stop) = (&options, &*stop);
-        let start = |&backend| scope.spawn(move || try_on(backend, options, stop));
-        let runs: Vec<_> = options.backends.iter().map(start).collect();
+        let start = |&target| scope.spawn(move || try_on(target, options, stop));
+        let runs: Vec<_> = options.targets.iter().map(start).collect();
         runs.into_iter().map(|run| run.join().unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
     });
     Ok(if verdicts?.contains(&false) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 /// Prints a run's report, and tells whether it passed.
-fn try_on(backend: Backend, options: &Options, stop: &AtomicBool) -> anyhow::Result<bool> {
+fn try_on(target: Target, options: &Options, stop: &AtomicBool) -> anyhow::Result<bool> {
     let is_settled = |journal: &str| checker::check(journal).is_ok_and(|report| report.is_settled());
-    let journal = driver::run(backend, options.faults, options.seed, stop, is_settled)
-        .with_context(|| format!("the run on {backend} did not finish"))?;
+    let journal = driver::run(target, options.faults.into(), options.seed, stop, is_settled)
+        .with_context(|| format!("the run on {target} did not finish"))?;
     let report = checker::check(&journal)?;
     println!("\n{report}");
-    if !report.passed() {
+    if options.keep || !report.passed() {
         let (mut file, path) = tempfile::Builder::new().prefix("leader-chaos-").suffix(".log").tempfile()?.keep()?;
         file.write_all(journal.as_bytes())?;
-        println!("The journal of {backend} is in {}", path.display());
+        println!("The journal of {target} is in {}", path.display());
     }
     Ok(report.passed())
-}
-
-impl Options {
-    fn parse(mut arguments: impl Iterator<Item = String>) -> anyhow::Result<Self> {
-        let mut options = Self { backends: Vec::new(), faults: 100, seed: fastrand::u64(..) };
-        while let Some(argument) = arguments.next() {
-            let mut number = || {
-                arguments.next().and_then(|text| text.parse::<u64>().ok()).context(format!("{argument} needs a number"))
-            };
-            match argument.as_str() {
-                "--faults" => options.faults = number()?.try_into()?,
-                "--seed" => options.seed = number()?,
-                "postgres" => options.backends.push(Backend::Postgres),
-                "mysql" => options.backends.push(Backend::MySql),
-                "sqlite" => options.backends.push(Backend::Sqlite),
-                other => bail!("unexpected argument `{other}`; see `cargo xtask help`"),
-            }
-        }
-        ensure!((1..=MAX_FAULTS).contains(&options.faults), "--faults must be from 1 to {MAX_FAULTS}");
-        if options.backends.is_empty() {
-            options.backends = vec![Backend::Postgres, Backend::MySql, Backend::Sqlite];
-        }
-        Ok(options)
-    }
 }

@@ -19,6 +19,7 @@ pub(crate) const CAMPAIGN: &str = "campaign";
 pub(crate) const QUEUEING_JOB: &str = "queueing";
 /// A job that skips them.
 pub(crate) const SKIPPING_JOB: &str = "skipping";
+pub(crate) const JOBS: [&str; 2] = [QUEUEING_JOB, SKIPPING_JOB];
 /// A task that is enqueued once in each round, under the round's number as its key and unique id.
 pub(crate) const IMPORT: &str = "import";
 pub(crate) const ROUND: Duration = Duration::from_secs(3);

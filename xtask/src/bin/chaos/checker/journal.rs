@@ -1,8 +1,10 @@
 //! Reads a run's lines. The order of the lines means nothing, and all times are in microseconds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
+
+use crate::workload::{PERIOD, micros};
 
 /// One acquisition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +21,18 @@ pub(super) struct Span {
     pub(super) until: i64,
 }
 
+impl Span {
+    pub(super) fn contains(self, time: i64) -> bool {
+        (self.from..=self.until).contains(&time)
+    }
+
+    /// The jobs' ticks that fall in it.
+    pub(super) fn ticks(self) -> impl Iterator<Item = i64> {
+        let period = micros(PERIOD);
+        ((self.from + period - 1) / period..=self.until / period).map(move |count| count * period)
+    }
+}
+
 pub(super) struct Fault<'a> {
     pub(super) kind: &'a str,
     pub(super) node: &'a str,
@@ -31,6 +45,25 @@ pub(super) struct Execution<'a> {
     pub(super) ticks: Span,
     pub(super) state: &'a str,
     pub(super) interruptions: i64,
+}
+
+impl<'a> Execution<'a> {
+    fn parse(fields: &[&'a str]) -> Result<Self> {
+        let &[job, first, last, state, interruptions] = fields else { bail!("it is no execution") };
+        let ticks = Span { from: first.parse()?, until: last.parse()? };
+        Ok(Self { job, ticks, state, interruptions: interruptions.parse()? })
+    }
+}
+
+/// What keeps the leases and jobs.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Store {
+    #[default]
+    Sql,
+    /// Redis or Valkey, whose records lose their latest changes in a failover.
+    Forgetful,
+    /// etcd or Kubernetes, which tell the time only to the second.
+    Coarse,
 }
 
 /// The token of the attempt that saved it, and the last page that was done.
@@ -50,12 +83,15 @@ pub(super) struct Import<'a> {
 pub(super) struct Journal<'a> {
     // The driver's log.
     pub(super) database: &'a str,
+    pub(super) store: Store,
     pub(super) began: i64,
     /// How far the database's clock is ahead of the monotonic one.
     pub(super) offset: i64,
     pub(super) healed: i64,
     pub(super) faults: Vec<Fault<'a>>,
     pub(super) outages: Vec<Span>,
+    /// From a fault that cost a cluster its leader, until it was healthy again.
+    pub(super) failovers: Vec<Span>,
 
     // The replicas' logs.
     /// The offset of each process's wall clock.
@@ -68,6 +104,8 @@ pub(super) struct Journal<'a> {
     pub(super) refused: Vec<(Term<'a>, i64)>,
     /// The job, the tick, and a time no earlier than the attempt's start.
     pub(super) attempts: Vec<(&'a str, i64, i64)>,
+    /// The job and the tick of each attempt that returned no error.
+    pub(super) successes: BTreeSet<(&'a str, i64)>,
     /// The ids that calls were given in each round.
     pub(super) enqueued: BTreeMap<i64, Vec<&'a str>>,
     /// The round, an attempt's token, and what it began with.
@@ -82,9 +120,12 @@ pub(super) struct Journal<'a> {
     pub(super) bookings: Vec<(&'a str, i64, i64)>,
     pub(super) pages: BTreeMap<i64, Vec<i64>>,
     pub(super) imports: Vec<Import<'a>>,
-    /// From each job's creation to its cursor.
+    /// From just after each job's creation to just before its cursor.
     pub(super) jobs: BTreeMap<&'a str, Span>,
+    /// In a store of records, only the unfinished ones.
     pub(super) executions: Vec<Execution<'a>>,
+    /// The others, and the gaps, each with a time by which it had been read.
+    pub(super) ends: Vec<(Execution<'a>, i64)>,
 }
 
 impl<'a> Journal<'a> {
@@ -107,10 +148,13 @@ impl<'a> Journal<'a> {
         let (word, rest) = line.split_once(' ').unwrap_or((line, ""));
         match (word, &rest.split(' ').collect::<Vec<_>>()[..]) {
             ("database", _) => self.database = rest,
+            ("records", ["forgetful"]) => self.store = Store::Forgetful,
+            ("records", ["coarse"]) => self.store = Store::Coarse,
             ("began", [at, offset]) => (self.began, self.offset) = (at.parse()?, offset.parse()?),
             ("healed", [at]) => self.healed = at.parse()?,
             ("fault", [kind, node, from, until]) => self.faults.push(Fault { kind, node, span: span(from, until)? }),
             ("outage", [from, until]) => self.outages.push(span(from, until)?),
+            ("failover", [from, until]) => self.failovers.push(span(from, until)?),
             ("clock", [offset]) => self.clocks.push(offset.parse()?),
             ("ready", _) => {}
             ("step", &[name, slot, token, node, at]) => {
@@ -122,6 +166,7 @@ impl<'a> Journal<'a> {
             ("accepted", &[name, slot, token, n]) => self.accepted.push((term(name, slot, token)?, n.parse()?)),
             ("refused", &[name, slot, token, n]) => self.refused.push((term(name, slot, token)?, n.parse()?)),
             ("attempt", [job, tick, at]) => self.attempts.push((job, tick.parse()?, at.parse()?)),
+            ("succeeded", [job, tick]) => _ = self.successes.insert((job, tick.parse()?)),
             ("enqueued", [round, id]) => self.enqueued.entry(round.parse()?).or_default().push(id),
             ("resumed", [round, own, token, page]) => {
                 self.resumptions.push((round.parse()?, own.parse()?, checkpoint(token, page)?));
@@ -143,11 +188,12 @@ impl<'a> Journal<'a> {
                     checkpoint: checkpoint(token, page)?,
                 });
             }
-            ("job", [job, created, cursor]) => _ = self.jobs.insert(job, span(created, cursor)?),
-            ("execution", [job, first, last, state, interruptions]) => {
-                let (ticks, interruptions) = (span(first, last)?, interruptions.parse()?);
-                self.executions.push(Execution { job, ticks, state, interruptions });
+            ("job", [job, created, cursor]) => {
+                let Span { from, until } = span(created, cursor)?;
+                self.jobs.insert(job, Span { from: from + 1, until: until - 1 });
             }
+            ("execution", fields) => self.executions.push(Execution::parse(fields)?),
+            ("ended", [fields @ .., at]) => self.ends.push((Execution::parse(fields)?, at.parse()?)),
             _ => bail!("it is of no known kind"),
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod imports;
 mod journal;
 mod progress;
+mod records;
 mod report;
 mod safety;
 #[cfg(test)]
@@ -10,7 +11,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use self::journal::Journal;
+use self::journal::{Journal, Store};
 pub(crate) use self::report::Report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +24,9 @@ enum Flaw {
     WrongAnswer,
     TickNotRecordedOnce,
     TickNotBookedOnce,
+    /// A tick is done though no attempt succeeded, or dead with retries left.
+    UnfoundedEnd,
+    AttemptAfterEnd,
     WindowsDoNotTile,
     NotEnqueuedOnce,
     /// An import's pages are not those that its checkpoint counts, each once.
@@ -33,6 +37,8 @@ enum Flaw {
     FiredEarly,
     FiredInOutage,
     ReplicaBroke,
+    /// Work went on too late after a fault.
+    Stalled,
     NotDrained,
     /// Too little happened for the other checks to mean anything.
     Idle,
@@ -49,21 +55,24 @@ impl Findings {
     }
 }
 
+type Check = fn(&Journal, &mut Findings);
+
+const CHECKS: &[Check] = &[safety::holders, safety::timing, progress::resumed, progress::drained, progress::busy];
+const SQL_CHECKS: &[Check] = &[
+    safety::writes,
+    safety::ticks,
+    safety::windows,
+    imports::enqueues,
+    imports::pages,
+    imports::checkpoints,
+    progress::committed,
+];
+const RECORD_CHECKS: &[Check] = &[records::ticks, records::ends, progress::recorded];
+
 pub(crate) fn check(journal: &str) -> anyhow::Result<Report<'_>> {
     let (journal, mut findings) = (Journal::parse(journal)?, Findings::default());
-    let checks = [
-        safety::holders,
-        safety::writes,
-        safety::ticks,
-        safety::windows,
-        safety::timing,
-        imports::enqueues,
-        imports::pages,
-        imports::checkpoints,
-        progress::drained,
-        progress::busy,
-    ];
-    for check in checks {
+    let checks = if journal.store == Store::Sql { SQL_CHECKS } else { RECORD_CHECKS };
+    for check in CHECKS.iter().chain(checks) {
         check(&journal, &mut findings);
     }
     for breakdown in &journal.breakdowns {

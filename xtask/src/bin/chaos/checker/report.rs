@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::journal::{Fault, Holder, Journal};
-use super::{Findings, Flaw};
+use super::journal::{Fault, Holder, Journal, Store};
+use super::{Findings, Flaw, progress, records};
 use crate::workload::{CAMPAIGN, LEASE, STEP, micros};
 
 pub(crate) struct Report<'a> {
@@ -41,6 +41,30 @@ impl Report<'_> {
         }
         Ok(())
     }
+
+    fn write_tables(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Journal { steps, writes, refused, attempts, executions, .. } = &self.journal;
+        let in_state = |state| executions.iter().filter(|execution| execution.state == state).count();
+        writeln!(f, "  {} holders, {} fenced writes, {} refused", steps.len(), writes.len(), refused.len())?;
+        let (attempts, done, skipped, dead) = (attempts.len(), in_state("done"), in_state("skipped"), in_state("dead"));
+        writeln!(f, "  {attempts} attempts, {done} ticks done, {dead} dead, {skipped} records of skipped ticks")?;
+        let Journal { imports, enqueued, resumptions, saved, .. } = &self.journal;
+        let (calls, saves) = (enqueued.values().flatten().count(), saved.values().flatten().count());
+        let (imports, attempts) = (imports.len(), resumptions.len());
+        writeln!(
+            f,
+            "  {calls} racing enqueues made {imports} imports, with {attempts} attempts and {saves} checkpoints"
+        )
+    }
+
+    fn write_records(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Journal { steps, failovers, attempts, jobs, ends, .. } = &self.journal;
+        writeln!(f, "  {} holders, {} changes of the cluster's leader", steps.len(), failovers.len())?;
+        let (attempts, ticks) = (attempts.len(), jobs.values().flat_map(|life| life.ticks()).count());
+        let done = ends.iter().filter(|(end, _)| end.state == "done").count();
+        let repeats = records::repeats(&self.journal).len();
+        writeln!(f, "  {attempts} attempts at {ticks} ticks, {done} seen done, {repeats} attempted again after an end")
+    }
 }
 
 /// If the fault took out the campaign's leader, the time from it to the first step of the next.
@@ -55,26 +79,13 @@ fn failover(fault: &Fault, leaders: &[Holder]) -> Option<i64> {
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Journal { database, began, healed, faults, steps, writes, refused, attempts, executions, .. } =
-            &self.journal;
+        let Journal { database, store, began, healed, faults, .. } = &self.journal;
         let verdict = if self.passed() { "survived" } else { "FAILED under" };
         writeln!(f, "{database}: {verdict} {} faults in {} s", faults.len(), (healed - began) / 1_000_000)?;
         self.write_faults(f)?;
-        let in_state = |state| executions.iter().filter(|execution| execution.state == state).count();
-        writeln!(f, "  {} holders, {} fenced writes, {} refused", steps.len(), writes.len(), refused.len())?;
-        let (done, skipped, dead) = (in_state("done"), in_state("skipped"), in_state("dead"));
-        writeln!(
-            f,
-            "  {} attempts, {done} ticks done, {dead} dead, {skipped} records of skipped ticks",
-            attempts.len()
-        )?;
-        let Journal { imports, enqueued, resumptions, saved, .. } = &self.journal;
-        let (calls, saves) = (enqueued.values().flatten().count(), saved.values().flatten().count());
-        let (imports, attempts) = (imports.len(), resumptions.len());
-        write!(
-            f,
-            "  {calls} racing enqueues made {imports} imports, with {attempts} attempts and {saves} checkpoints"
-        )?;
+        if *store == Store::Sql { self.write_tables(f) } else { self.write_records(f) }?;
+        let worst = progress::resumptions(&self.journal).map(|(_, wait)| wait).max().unwrap_or(0);
+        write!(f, "  work went on at most {} ms after a fault", worst / 1_000)?;
         for (flaw, details) in &self.findings.0 {
             write!(f, "\n  {flaw:?}: {}", details.len())?;
             details.iter().take(3).try_for_each(|detail| write!(f, "\n    {detail}"))?;

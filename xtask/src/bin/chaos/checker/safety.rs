@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::journal::{Journal, Term};
+use super::journal::{Journal, Store, Term};
 use super::{Findings, Flaw};
-use crate::workload::{GROUP, GROUP_SIZE, PERIOD, micros};
+use crate::workload::{GROUP, GROUP_SIZE};
 
 /// The error allowed in turning the database's time into monotonic time.
 const TOLERANCE: i64 = 20_000;
+/// A replica whose clock is ahead may at first be a second out, plus the time that a reply took.
+const COARSE_TOLERANCE: i64 = 2_000_000;
 
 /// An execution is given up as dead when more attempts than this were cut short.
 pub(super) const MAX_INTERRUPTIONS: i64 = 10;
@@ -43,18 +45,13 @@ pub(super) fn writes(journal: &Journal, findings: &mut Findings) {
 
 /// Each tick before a job's cursor has one record, and one booking if that says done, or else none.
 pub(super) fn ticks(journal: &Journal, findings: &mut Findings) {
-    let period = micros(PERIOD);
-    let between = |first: i64, last: i64| {
-        std::iter::successors(Some(first), move |tick| Some(tick + period)).take_while(move |tick| *tick <= last)
-    };
     let (mut records, mut bookings) = (Tally::default(), Tally::default());
     for (&job, life) in &journal.jobs {
-        between((life.from / period + 1) * period, life.until - 1)
-            .for_each(|tick| records.entry((job, tick)).or_default().0 += 1);
+        life.ticks().for_each(|tick| records.entry((job, tick)).or_default().0 += 1);
     }
     for execution in &journal.executions {
         let (job, first) = (execution.job, execution.ticks.from);
-        between(first, execution.ticks.until).for_each(|tick| records.entry((job, tick)).or_default().1 += 1);
+        execution.ticks.ticks().for_each(|tick| records.entry((job, tick)).or_default().1 += 1);
         if execution.state == "done" {
             bookings.entry((job, first)).or_default().0 = 1;
         }
@@ -86,9 +83,10 @@ pub(super) fn windows(journal: &Journal, findings: &mut Findings) {
 
 /// No tick starts before it is due, nor in the outage in which it fell due.
 pub(super) fn timing(journal: &Journal, findings: &mut Findings) {
+    let tolerance = if journal.store == Store::Coarse { COARSE_TOLERANCE } else { TOLERANCE };
     for &(job, tick, started) in &journal.attempts {
         let (due, detail) = (tick - journal.offset, || format!("{job} at {tick} had started by {started}"));
-        findings.require(started > due - TOLERANCE, Flaw::FiredEarly, detail);
+        findings.require(started > due - tolerance, Flaw::FiredEarly, detail);
         let is_in_outage = journal.outages.iter().any(|outage| outage.from + TOLERANCE < due && started < outage.until);
         findings.require(!is_in_outage, Flaw::FiredInOutage, detail);
     }

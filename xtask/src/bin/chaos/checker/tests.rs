@@ -75,6 +75,7 @@ fn one_wrong_line_fails_a_sound_run() {
         ("attempt queueing 2000000 2000100", Flaw::FiredInOutage),
         ("broke a panic", Flaw::ReplicaBroke),
         ("healed 2800000", Flaw::NotDrained),
+        ("step campaign 0 2 b 40000000\nfault reset 0 1 2800000", Flaw::Stalled),
         ("fault skew 0 100 200", Flaw::Idle),
     ] {
         assert_eq!(flaws(&format!("{SOUND}\n{line}")), [flaw], "{line}");
@@ -98,4 +99,50 @@ fn a_booking_for_a_skipped_tick_or_a_gap_between_windows_fails() {
 #[test]
 fn an_idle_run_fails() {
     assert_eq!(flaws("began 0 0\nfault kill 0 1 2\nhealed 3"), [Flaw::NotDrained, Flaw::Idle]);
+}
+
+/// The same on a store of records. The first tick of one job was skipped.
+const SOUND_RECORDS: &str = "\
+records forgetful
+began 0 0
+fault member-kill 0 100 200
+failover 3500000 3600000
+healed 2600000
+step single 0 1 a 100
+step single 0 2 b 2700000
+step campaign 0 1 a 2700000
+step group 0 1 a 2700000
+step group 1 1 b 2700000
+job queueing 1000000 4000000
+ended queueing 2000000 2000000 gap 0 2100000
+attempt queueing 3000000 3000100
+succeeded queueing 3000000
+ended queueing 3000000 3000000 done 0 3400000
+job skipping 2000000 4000000
+attempt skipping 3000000 3000100
+succeeded skipping 3000000
+ended skipping 3000000 3000000 done 0 3550000";
+
+#[test]
+fn one_wrong_line_fails_a_sound_run_on_records() {
+    assert_eq!(flaws(SOUND_RECORDS), []);
+    for (line, flaw) in [
+        ("job skipping 2000000 5000000", Flaw::TickNotRecordedOnce),
+        ("ended queueing 2000000 3000000 gap 0 3700000", Flaw::TickNotRecordedOnce),
+        ("ended skipping 4000000 4000000 done 0 4100000", Flaw::UnfoundedEnd),
+        ("ended skipping 4000000 4000000 dead 10 4100000", Flaw::UnfoundedEnd),
+        ("attempt queueing 3000000 3700000", Flaw::AttemptAfterEnd),
+        ("attempt queueing 2000000 2200000", Flaw::AttemptAfterEnd),
+        ("attempt queueing 3000000 2900000", Flaw::FiredEarly),
+        ("execution skipping 1000000 1000000 retry 0", Flaw::NotDrained),
+    ] {
+        assert_eq!(flaws(&format!("{SOUND_RECORDS}\n{line}")), [flaw], "{line}");
+    }
+}
+
+#[test]
+fn only_a_forgetful_store_may_repeat_a_tick_that_ended_in_a_failover() {
+    let repeated = format!("{SOUND_RECORDS}\nattempt skipping 3000000 3700000");
+    assert_eq!(flaws(&repeated), []);
+    assert_eq!(flaws(&repeated.replace("forgetful", "coarse")), [Flaw::AttemptAfterEnd]);
 }

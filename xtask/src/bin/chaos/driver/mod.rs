@@ -1,21 +1,24 @@
-//! Starts a database and its replicas, applies the planned faults, heals, and collects the journal.
+//! Starts a store and its replicas, applies the planned faults, heals, and collects the journal.
 
+mod lock;
+mod network;
 mod node;
 mod plan;
-mod scram;
 mod site;
 
 use std::collections::HashMap;
 use std::panic;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, ScopedJoinHandle, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use xtask::Backend;
+use xtask::Target;
 
-use self::node::{Network, Node};
+use self::lock::lock;
+use self::network::Network;
+use self::node::Node;
 use self::plan::{Fault, Kind, NODES};
 use self::site::Site;
 use crate::workload::{LEASE, now, wall_offset};
@@ -23,52 +26,47 @@ use crate::workload::{LEASE, now, wall_offset};
 /// How long the replicas get to start, and to catch up after the last fault.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-struct Cluster {
+struct Run<'a> {
+    target: Target,
     nodes: Vec<Mutex<Node>>,
     networks: Vec<Network>,
-    site: Mutex<Site>,
+    site: Mutex<Box<dyn Site>>,
     log: Mutex<Vec<String>>,
+    stop: &'a AtomicBool,
 }
 
 /// Gives the journal. After the last fault, the run goes on until `is_settled` accepts it, or patience ends.
 pub(crate) fn run(
-    backend: Backend,
+    target: Target,
     faults: usize,
     seed: u64,
     stop: &AtomicBool,
     is_settled: impl Fn(&str) -> bool,
 ) -> Result<String> {
-    let cluster = Cluster::start(backend)?;
+    let run = Run::start(target, stop)?;
+    // A cluster takes seconds to recover from each of its faults, and the others don't wait for that.
+    let is_slow = |fault: &Fault| target.is_cluster() && fault.kind.strikes_the_store();
+    let (slow, others): (Vec<_>, Vec<_>) = plan::draw(target, faults, seed).into_iter().partition(is_slow);
     thread::scope(|scope| {
-        let (cluster, mut lanes) = (&cluster, HashMap::new());
-        let join = |fault: ScopedJoinHandle<'_, _>| fault.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
-        for (index, fault) in plan::draw(backend, faults, seed).into_iter().enumerate() {
-            ensure!(!stop.load(Ordering::Relaxed), "it was interrupted");
-            lanes.remove(&fault.lane()).map(join).transpose()?;
-            lanes.insert(fault.lane(), scope.spawn(move || cluster.suffer(&fault)));
-            thread::sleep(fault.pause);
-            if index % 100 == 99 {
-                eprintln!("{backend}: {} of {faults} faults", index + 1);
-            }
-        }
-        lanes.into_values().try_for_each(join)
+        let slow = scope.spawn(|| slow.iter().try_for_each(|fault| run.suffer(fault).map(|()| sleep(fault.pause))));
+        run.overlap(&others).and(join(slow))
     })?;
 
-    cluster.note(format!("healed {}", now()));
+    run.note(format!("healed {}", now()));
     let deadline = Instant::now() + PATIENCE;
-    while Instant::now() < deadline && !stop.load(Ordering::Relaxed) && !is_settled(&cluster.journal()) {
-        thread::sleep(LEASE);
+    while Instant::now() < deadline && !stop.load(Ordering::Relaxed) && !is_settled(&run.journal()?) {
+        sleep(LEASE);
     }
-    for node in &cluster.nodes {
+    for node in &run.nodes {
         lock(node).stop();
     }
-    Ok(cluster.journal())
+    run.journal()
 }
 
-impl Cluster {
-    fn start(backend: Backend) -> Result<Self> {
-        let site = Site::start(backend)?;
-        let log = vec![format!("database {}", site.version()), format!("began {} {}", now(), wall_offset())];
+impl<'a> Run<'a> {
+    fn start(target: Target, stop: &'a AtomicBool) -> Result<Self> {
+        let site = site::start(target)?;
+        let log = vec![format!("began {} {}", now(), wall_offset())];
         let (mut nodes, mut networks) = (Vec::new(), Vec::new());
         for node in 0..NODES {
             let (setup, network) = site.connect(node)?;
@@ -76,10 +74,27 @@ impl Cluster {
             networks.extend(network);
         }
         ensure!(nodes.iter().all(|node| lock(node).wait_until_ready(PATIENCE)), "a replica did not start");
-        Ok(Self { nodes, networks, site: Mutex::new(site), log: Mutex::new(log) })
+        Ok(Self { target, nodes, networks, site: Mutex::new(site), log: Mutex::new(log), stop })
+    }
+
+    /// Starts each fault after the pause of the one before, and once its lane is free.
+    fn overlap(&self, faults: &[Fault]) -> Result<()> {
+        thread::scope(|scope| {
+            let mut lanes = HashMap::new();
+            for (index, fault) in faults.iter().enumerate() {
+                lanes.remove(&fault.lane()).map(join).transpose()?;
+                lanes.insert(fault.lane(), scope.spawn(|| self.suffer(fault)));
+                sleep(fault.pause);
+                if index % 100 == 99 {
+                    eprintln!("{}: {}% of the faults", self.target, (index + 1) * 100 / faults.len());
+                }
+            }
+            lanes.into_values().try_for_each(join)
+        })
     }
 
     fn suffer(&self, fault: &Fault) -> Result<()> {
+        ensure!(!self.stop.load(Ordering::Relaxed), "it was interrupted");
         let mut from = now();
         match fault.kind {
             Kind::Process(kind) => {
@@ -89,11 +104,7 @@ impl Cluster {
                 node.suffer(kind, fault)?;
             }
             Kind::Network(kind) => self.networks[fault.node].suffer(kind, fault),
-            Kind::Database(kind) => {
-                if let Some((from, until)) = lock(&self.site).suffer(kind, fault.length)? {
-                    self.note(format!("outage {from} {until}"));
-                }
-            }
+            Kind::Database(_) | Kind::Cluster(_) => lock(&self.site).suffer(fault)?,
             Kind::RollingRestart => {
                 for node in &self.nodes {
                     let mut node = lock(node);
@@ -103,24 +114,23 @@ impl Cluster {
             }
         }
         self.note(format!("fault {} {} {from} {}", fault.name, fault.node, now()));
-        Ok(())
+        if fault.kind.strikes_the_store() { lock(&self.site).recover() } else { Ok(()) }
     }
 
     fn note(&self, line: String) {
         lock(&self.log).push(line);
     }
 
-    fn journal(&self) -> String {
+    fn journal(&self) -> Result<String> {
         let mut lines = lock(&self.log).clone();
         for node in &self.nodes {
             lines.extend(lock(node).log());
         }
-        lines.extend(lock(&self.site).dump());
-        lines.join("\n")
+        lines.extend(lock(&self.site).dump()?);
+        Ok(lines.join("\n"))
     }
 }
 
-/// A fault that panicked fails the run when it is joined, so poisoning adds nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
 }

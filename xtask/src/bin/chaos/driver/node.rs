@@ -1,4 +1,4 @@
-//! A replica's successive processes, and its network.
+//! A replica's successive processes.
 
 use std::env;
 use std::process::{Command, Stdio};
@@ -6,11 +6,11 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use xtask::kit::{Process, Proxy, command_with_skewed_clock};
+use xtask::kit::{Process, command_with_skewed_clock};
 
-use super::plan::{Fault, NetworkFault, ProcessFault};
+use super::plan::{Fault, ProcessFault};
 use crate::replica::Setup;
-use crate::workload::{LEASE, STEP};
+use crate::workload::STEP;
 
 pub(super) struct Node {
     setup: Setup,
@@ -90,33 +90,4 @@ fn spawn(setup: &Setup, skew_seconds: Option<i64>) -> Result<Process> {
         None => Command::new(program),
     };
     Ok(Process::spawn(command.envs(setup.to_env()).stdin(Stdio::piped())))
-}
-
-/// The two ways from a node to the database.
-pub(super) struct Network {
-    pub(super) leases: Proxy,
-    pub(super) ledger: Proxy,
-}
-
-impl Network {
-    pub(super) fn suffer(&self, kind: NetworkFault, fault: &Fault) {
-        let both = [&self.leases, &self.ledger];
-        match kind {
-            NetworkFault::Reset => return both.into_iter().for_each(Proxy::reset_open_connections),
-            NetworkFault::LoseReply => {
-                self.leases.lose_reply_to(fault.request);
-                return self.ledger.lose_reply_to("COMMIT");
-            }
-            NetworkFault::Delay => both.into_iter().for_each(|proxy| proxy.delay(fault.length / 4)),
-            NetworkFault::HoldRequest => {
-                for request in ["leader:fire", "leader:checkpoint"] {
-                    self.leases.hold_request(request, LEASE * 2 + fault.length);
-                }
-                return self.ledger.hold_request("COMMIT", LEASE + fault.length);
-            }
-            NetworkFault::Swallow => both.into_iter().for_each(Proxy::swallow),
-        }
-        sleep(fault.length);
-        both.into_iter().for_each(Proxy::pass);
-    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use xtask::Backend;
+use xtask::Target;
 
 use crate::workload::LEASE;
 
@@ -14,6 +14,7 @@ pub(super) enum Kind {
     Process(ProcessFault),
     Network(NetworkFault),
     Database(DatabaseFault),
+    Cluster(ClusterFault),
     RollingRestart,
 }
 
@@ -42,8 +43,19 @@ pub(super) enum DatabaseFault {
     ReadOnly,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ClusterFault {
+    KillMember,
+    FreezeMember,
+    /// Parts a member from the others, but not from the replicas.
+    CutOffMember,
+    ChangeLeader,
+    KillSentinel,
+    FreezeSentinel,
+}
+
 /// Each kind, with its name and its share of the faults.
-const KINDS: [(Kind, &str, usize); 12] = [
+const KINDS: [(Kind, &str, usize); 18] = [
     (Kind::Process(ProcessFault::Kill), "kill", 7),
     (Kind::Process(ProcessFault::Freeze), "freeze", 10),
     (Kind::Process(ProcessFault::Skew), "skew", 2),
@@ -55,6 +67,12 @@ const KINDS: [(Kind, &str, usize); 12] = [
     (Kind::Database(DatabaseFault::KillConnections), "kill-connections", 2),
     (Kind::Database(DatabaseFault::Crash), "database-crash", 1),
     (Kind::Database(DatabaseFault::ReadOnly), "read-only", 1),
+    (Kind::Cluster(ClusterFault::KillMember), "member-kill", 4),
+    (Kind::Cluster(ClusterFault::FreezeMember), "member-freeze", 4),
+    (Kind::Cluster(ClusterFault::CutOffMember), "member-cut-off", 4),
+    (Kind::Cluster(ClusterFault::ChangeLeader), "leader-change", 2),
+    (Kind::Cluster(ClusterFault::KillSentinel), "sentinel-kill", 1),
+    (Kind::Cluster(ClusterFault::FreezeSentinel), "sentinel-freeze", 1),
     (Kind::RollingRestart, "rolling-restart", 1),
 ];
 
@@ -73,6 +91,7 @@ const REQUESTS: [&str; 7] = [
 pub(super) struct Fault {
     pub(super) kind: Kind,
     pub(super) name: &'static str,
+    /// The replica, or the member: counted from the leader, if the cluster has one.
     pub(super) node: usize,
     pub(super) length: Duration,
     pub(super) skew_seconds: i64,
@@ -82,15 +101,24 @@ pub(super) struct Fault {
 }
 
 impl Kind {
-    /// SQLite has no network and no server, and its clock is the replica's own.
-    fn applies_to(self, backend: Backend) -> bool {
-        backend != Backend::Sqlite
-            || matches!(
-                self,
-                Self::Process(ProcessFault::Kill | ProcessFault::Freeze)
-                    | Self::Database(DatabaseFault::ReadOnly)
-                    | Self::RollingRestart
-            )
+    fn applies_to(self, target: Target) -> bool {
+        match self {
+            Self::Process(ProcessFault::Kill | ProcessFault::Freeze) | Self::RollingRestart => true,
+            // SQLite has no network and no server, and its clock is the replica's own.
+            Self::Process(ProcessFault::Skew) | Self::Network(_) => target != Target::Sqlite,
+            Self::Database(DatabaseFault::ReadOnly) => target.engine().is_none(),
+            Self::Database(DatabaseFault::KillConnections) => target.engine().is_none() && target != Target::Sqlite,
+            Self::Database(DatabaseFault::Crash) => matches!(target, Target::Postgres | Target::Mysql),
+            Self::Cluster(ClusterFault::ChangeLeader) => target.engine().is_some(),
+            Self::Cluster(ClusterFault::KillSentinel | ClusterFault::FreezeSentinel) => {
+                matches!(target, Target::Redis | Target::Valkey)
+            }
+            Self::Cluster(_) => target.is_cluster(),
+        }
+    }
+
+    pub(super) fn strikes_the_store(self) -> bool {
+        matches!(self, Self::Database(_) | Self::Cluster(_))
     }
 }
 
@@ -100,16 +128,16 @@ impl Fault {
         match self.kind {
             Kind::Process(_) => (0, self.node),
             Kind::Network(_) => (1, self.node),
-            Kind::Database(_) => (2, 0),
+            Kind::Database(_) | Kind::Cluster(_) => (2, 0),
             Kind::RollingRestart => (3, 0),
         }
     }
 }
 
 /// Starts with one fault of each kind, so that a short run has them all.
-pub(super) fn draw(backend: Backend, count: usize, seed: u64) -> Vec<Fault> {
+pub(super) fn draw(target: Target, count: usize, seed: u64) -> Vec<Fault> {
     let mut random = Rng::with_seed(seed);
-    let mut kinds: Vec<_> = KINDS.into_iter().filter(|(kind, ..)| kind.applies_to(backend)).collect();
+    let mut kinds: Vec<_> = KINDS.into_iter().filter(|(kind, ..)| kind.applies_to(target)).collect();
     random.shuffle(&mut kinds);
     let weighted: Vec<_> = kinds.iter().flat_map(|&entry| std::iter::repeat_n(entry, entry.2)).collect();
     let mut node = 0;
@@ -119,7 +147,15 @@ pub(super) fn draw(backend: Backend, count: usize, seed: u64) -> Vec<Fault> {
         let skew_seconds = random.i64(5..3_600) * if random.bool() { 1 } else { -1 };
         let (length, pause) = (LEASE * random.u32(10..180) / 100, LEASE * random.u32(10..90) / 100);
         let request = REQUESTS[random.usize(..REQUESTS.len())];
-        Fault { kind, name, node, length, skew_seconds, request, pause }
+        let fault = Fault { kind, name, node, length, skew_seconds, request, pause };
+        match kind {
+            // The first of each kind is sure to cost the cluster its leader.
+            Kind::Cluster(_) if index < kinds.len() => Fault { node: 0, length: LEASE * 5 / 2, ..fault },
+            Kind::Cluster(_) => Fault { length: length * 3 / 2, ..fault },
+            // Spreads the others over the time that the cluster's take.
+            _ if target.is_cluster() => Fault { pause: pause * 5 / 2, ..fault },
+            _ => fault,
+        }
     };
     (0..count).map(fault).collect()
 }

@@ -54,8 +54,8 @@ impl Ledger {
 
     /// Makes a holder's `n`th write, and gives the answer of the fenced commit if it got that far.
     pub(super) async fn write(&self, lease: &Lease, n: u32) -> Result<Result<(), leader::Error>> {
-        let insert =
-            format!("INSERT INTO writes VALUES ('{}', {}, {}, {n})", lease.name(), lease.slot(), lease.token());
+        let (name, slot, token) = (lease.name(), lease.slot(), lease.token());
+        let insert = format!("INSERT INTO writes (name, slot, token, n) VALUES ('{name}', {slot}, {token}, {n})");
         let answer: Result<_> = with_connection!(self, |driver| {
             let mut tx = driver.begin().await?;
             tx.execute(AssertSqlSafe(insert)).await?;
@@ -72,7 +72,8 @@ impl Ledger {
     pub(super) async fn book(&self, execution: &Execution) -> Result<()> {
         let tick = execution.scheduled_at().as_microsecond();
         let since = execution.since().map_or(0, Timestamp::as_microsecond);
-        let insert = format!("INSERT INTO bookings VALUES ('{}', {tick}, {since})", execution.name());
+        let insert =
+            format!("INSERT INTO bookings (name, tick, since) VALUES ('{}', {tick}, {since})", execution.name());
         with_connection!(self, |driver| {
             let mut tx = driver.begin().await?;
             tx.execute(AssertSqlSafe(insert)).await?;
@@ -83,7 +84,7 @@ impl Ledger {
 
     /// Writes a page, and saves the checkpoint after it in the same transaction.
     pub(super) async fn import(&self, execution: &Execution, token: u64, page: i64) -> Result<()> {
-        let insert = format!("INSERT INTO pages VALUES ({}, {page})", execution.key());
+        let insert = format!("INSERT INTO pages (round, page) VALUES ({}, {page})", execution.key());
         with_connection!(self, |driver| {
             let mut tx = driver.begin().await?;
             tx.execute(AssertSqlSafe(insert)).await?;
@@ -104,7 +105,12 @@ impl Ledger {
         Ok(match idle {
             Some(connection) => connection,
             None if url.starts_with("postgres") => Connection::Postgres(Box::pin(PgConnection::connect(url)).await?),
-            None if url.starts_with("mysql") => Connection::MySql(Box::pin(MySqlConnection::connect(url)).await?),
+            None if url.starts_with("mysql") => {
+                let mut connection = Box::pin(MySqlConnection::connect(url)).await?;
+                // A member of a Galera cluster may otherwise answer from before what the others have committed.
+                connection.execute("SET autocommit = 1 /*M! , wsrep_sync_wait = 1 */").await?;
+                Connection::MySql(connection)
+            }
             None => Connection::Sqlite(Box::pin(SqliteConnection::connect(url)).await?),
         })
     }

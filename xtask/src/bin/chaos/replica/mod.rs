@@ -21,7 +21,8 @@ use crate::workload::{
 pub(crate) struct Setup {
     pub(crate) node: String,
     pub(crate) leases_url: String,
-    pub(crate) ledger_url: String,
+    /// Only an SQL database has the application's tables.
+    pub(crate) ledger_url: Option<String>,
 }
 
 impl Setup {
@@ -29,18 +30,18 @@ impl Setup {
 
     pub(crate) fn from_env() -> Option<Self> {
         let [node, leases_url, ledger_url] = Self::VARIABLES.map(xtask::variable);
-        Some(Self { node: node?, leases_url: leases_url?, ledger_url: ledger_url? })
+        Some(Self { node: node?, leases_url: leases_url?, ledger_url })
     }
 
-    pub(crate) fn to_env(&self) -> impl Iterator<Item = (&str, &String)> {
-        Self::VARIABLES.into_iter().zip([&self.node, &self.leases_url, &self.ledger_url])
+    pub(crate) fn to_env(&self) -> impl Iterator<Item = (&str, &str)> {
+        Self::VARIABLES.into_iter().zip([&self.node, &self.leases_url, self.ledger_url.as_deref().unwrap_or_default()])
     }
 }
 
 #[derive(Clone)]
 struct Replica {
     node: String,
-    ledger: Ledger,
+    ledger: Option<Ledger>,
 }
 
 /// Works until `stop` is set, and then shuts down gracefully.
@@ -62,7 +63,7 @@ pub(crate) fn run(setup: &Setup, stop: &AtomicBool) -> Result<()> {
 }
 
 async fn serve(setup: &Setup, stop: &AtomicBool) -> Result<()> {
-    let replica = Replica { node: setup.node.clone(), ledger: Ledger::new(&setup.ledger_url) };
+    let replica = Replica { node: setup.node.clone(), ledger: setup.ledger_url.as_deref().map(Ledger::new) };
     let (factory, scheduler) = loop {
         match Box::pin(start(setup, &replica)).await {
             Ok(started) => break started,
@@ -74,7 +75,9 @@ async fn serve(setup: &Setup, stop: &AtomicBool) -> Result<()> {
 
     tokio::spawn(replica.clone().take_turns(factory.elector(SINGLE).wait(LEASE)));
     tokio::spawn(replica.clone().take_turns(factory.elector(GROUP).max_leaders(GROUP_SIZE)));
-    tokio::spawn(import::race(scheduler.client().clone()));
+    if replica.ledger.is_some() {
+        tokio::spawn(import::race(scheduler.client().clone()));
+    }
     let campaign = factory.elector(CAMPAIGN).campaign()?;
     tokio::spawn(async move { campaign.run(|lease| replica.lead(lease, u32::MAX)).await });
     while !stop.load(Ordering::Relaxed) {
@@ -89,28 +92,46 @@ async fn start(setup: &Setup, replica: &Replica) -> Result<(ElectorFactory, Sche
     let builder = ElectorFactory::builder().node_id(&setup.node).defaults(Options::new().lease(LEASE));
     let builder = builder.pool_size(3).statement_timeout(LEASE * 2).drain_timeout(LEASE / 3);
     let factory = builder.connect(&setup.leases_url).await?;
-    let job = |name| Job::new(name, attempt).every(PERIOD).retries(1_000).backoff(STEP, STEP * 4);
+    let patient = |job: Job| job.retries(1_000).backoff(STEP, STEP * 4);
+    let job = |name| patient(Job::new(name, attempt).every(PERIOD));
     let jobs = [
         job(QUEUEING_JOB).misfire(Misfire::CatchUp).overlap(Overlap::Queue).backlog(5),
         job(SKIPPING_JOB).misfire(Misfire::Skip),
-        Job::new(IMPORT, import::attempt).retries(1_000).backoff(STEP, STEP * 4),
     ];
     let scheduler = Scheduler::builder(&factory).shards(4).shard_lease(LEASE).misfire_grace(LEASE * 2);
-    let scheduler = scheduler.state(replica.clone()).state(replica.ledger.clone()).jobs(jobs).start().await?;
+    let mut scheduler = scheduler.state(replica.clone()).jobs(jobs);
+    if let Some(ledger) = &replica.ledger {
+        scheduler = scheduler.state(ledger.clone()).jobs([patient(Job::new(IMPORT, import::attempt))]);
+    }
+    let scheduler = scheduler.start().await?;
     Ok((factory, scheduler))
 }
 
 /// Fails now and then, both before its work is committed and after.
 async fn attempt(State(replica): State<Replica>, execution: Execution, lease: Lease) -> Result<()> {
-    println!("attempt {} {} {}", execution.name(), execution.scheduled_at().as_microsecond(), now());
+    let tick = format!("{} {}", execution.name(), execution.scheduled_at().as_microsecond());
+    println!("attempt {tick} {}", instant().await);
     replica.step(&lease).await;
     ensure!(fastrand::u8(..10) > 0, "failed before the commit");
-    replica.ledger.book(&execution).await?;
+    if let Some(ledger) = &replica.ledger {
+        ledger.book(&execution).await?;
+    }
     for _ in 0..3 {
         replica.step(&lease).await;
     }
     ensure!(fastrand::u8(..10) > 0, "failed after the commit");
+    println!("succeeded {tick}");
     Ok(())
+}
+
+/// An instant at which the library let this body run.
+///
+/// A process can be frozen between the library's check and a reading of the clock. So the clock is read first, and the
+/// reading counts only if the body is polled again after it.
+async fn instant() -> i64 {
+    let at = now();
+    tokio::task::yield_now().await;
+    at
 }
 
 impl Replica {
@@ -124,20 +145,17 @@ impl Replica {
 
     async fn lead(&self, lease: Lease, steps: u32) -> Result<(), Infallible> {
         // The library can't stop a spawned task, so only the fence stands between these writes and the next holder.
-        tokio::spawn(keep_writing(self.ledger.clone(), lease.clone()));
+        if let Some(ledger) = &self.ledger {
+            tokio::spawn(keep_writing(ledger.clone(), lease.clone()));
+        }
         for _ in 0..steps {
             self.step(&lease).await;
         }
         Ok(())
     }
 
-    /// Logs an instant at which the library let this body run.
-    ///
-    /// A process can be frozen between the library's check and a reading of the clock. So the clock is read first, and
-    /// the reading is logged only if the body is polled again after it.
     async fn step(&self, lease: &Lease) {
-        let at = now();
-        tokio::task::yield_now().await;
+        let at = instant().await;
         println!("step {} {} {at}", term(lease), self.node);
         sleep(STEP).await;
     }
