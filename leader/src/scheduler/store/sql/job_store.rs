@@ -72,7 +72,7 @@ impl JobStore for SqlJobs {
     }
 
     async fn take(&self, takes: &[Take], node: &Node) -> Result<Vec<Option<Taken>>, Error> {
-        self.take_after("take", Vec::new(), takes, node).await.map(|(_, taken)| taken)
+        self.take_between("take", Vec::new(), takes, node, Vec::new()).await.map(|(_, taken)| taken)
     }
 
     async fn standings(&self, executions: &[(ExecutionId, Line)]) -> Result<Vec<Standing>, Error> {

@@ -17,6 +17,8 @@ pub(super) const NEXT_JOBS: Query = query!("next_jobs", mysql);
 pub(super) const DUE: Query = query!("due");
 pub(super) const IN_THE_WAY: Query = query!("in_the_way");
 pub(super) const FIRE: Query = query!("fire", postgres, mysql);
+/// PostgreSQL's `take` does this itself, and SQLite fires nothing as claimed.
+pub(super) const UNCLAIM: Query = Query::new("").mysql(include_str!("queries/unclaim.mysql.sql"));
 pub(super) const NEXT_OFFERS: Query = query!("next_offers", mysql);
 pub(super) const OFFERS: Query = query!("offers", postgres, mysql);
 pub(super) const TAKE: Query = query!("take", postgres, mysql);

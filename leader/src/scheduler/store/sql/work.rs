@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::link::{SqlJobs, place};
-use super::queries::{COMPLETE, EXTRAS, FINISH, FIRE, TAKE};
+use super::queries::{COMPLETE, EXTRAS, FINISH, FIRE, TAKE, UNCLAIM};
 use super::ranges;
 use super::tables::EXECUTIONS;
 use crate::error::Error;
@@ -25,8 +25,9 @@ impl SqlJobs {
         hint: bool,
     ) -> Result<Fired, Error> {
         let mut script = Vec::from_iter(self.notify(OUTBOX).filter(|_| hint));
-        script.extend(self.firing(firings, takes, node));
-        let (outputs, taken) = self.take_after("fire", script, takes, node).await?;
+        let (firing, unclaiming) = self.firing(firings, takes, node);
+        script.extend(firing);
+        let (outputs, taken) = self.take_between("fire", script, takes, node, unclaiming).await?;
         let mut moved = vec![false; firings.len()];
         for row in outputs.last().iter().flat_map(|output| &output.rows) {
             *place(&mut moved, row)? = true;
@@ -34,7 +35,8 @@ impl SqlJobs {
         Ok(Fired { moved, taken })
     }
 
-    fn firing(&self, firings: &[Firing], takes: &[Take], node: &Node) -> Vec<Sql> {
+    /// The statements before the takes, and those after them.
+    fn firing(&self, firings: &[Firing], takes: &[Take], node: &Node) -> (Vec<Sql>, Vec<Sql>) {
         let takes: HashMap<_, _> = takes.iter().map(|take| (take.offer.id, take)).collect();
         let mut cursors = self.syntax.rows();
         let mut ticks = self.syntax.rows();
@@ -61,35 +63,47 @@ impl SqlJobs {
             push_tick(&mut ticks, 0, job, job.next_at, None, None);
             ticks.void();
         }
-        statements!(
-            self.syntax,
-            FIRE,
-            namespace = self.namespace,
-            shards = SHARDS,
-            revision = HolderId::fresh(),
-            node = node.id(),
-            count = cursors.len(),
-            cursors = self.arguments(&cursors),
-            ticks = self.arguments(&ticks),
-        )
+        let revision = HolderId::fresh();
+        let count = cursors.len();
+        let cursors = self.arguments(&cursors);
+        let ticks = self.arguments(&ticks);
+        let render = |query| {
+            let namespace = &self.namespace;
+            statements!(
+                self.syntax,
+                query,
+                namespace,
+                shards = SHARDS,
+                revision,
+                node = node.id(),
+                count,
+                cursors,
+                ticks
+            )
+        };
+        (render(FIRE), if takes.is_empty() { Vec::new() } else { render(UNCLAIM) })
     }
 
-    /// Runs `script`, and takes in the same transaction. Gives the script's own outputs too.
-    pub(super) async fn take_after(
+    /// Runs `script`, takes and runs `closing` in one transaction. Gives the script's own outputs too.
+    pub(super) async fn take_between(
         &self,
         name: &'static str,
         mut script: Vec<Sql>,
         takes: &[Take],
         node: &Node,
+        closing: Vec<Sql>,
     ) -> Result<(Vec<Output>, Vec<Option<Taken>>), Error> {
         let own = script.len();
         script.extend(self.taking(takes, node));
+        let granted = script.len();
+        script.extend(closing);
         let end = script.len();
         let request = Request::write(name, Purpose::Work, script).after_commit(self.reading_extras(takes));
         // The functions bring their own advice to the planner.
         let request = if takes.iter().any(|take| take.reads_extras) { request.by_index() } else { request };
         let mut outputs = self.send(request).await?;
         let extras = outputs.split_off(end.min(outputs.len())).pop().unwrap_or_default();
+        outputs.truncate(granted);
         let grants = outputs.split_off(own.min(outputs.len())).pop().unwrap_or_default();
 
         let mut taken = vec![None; takes.len()];

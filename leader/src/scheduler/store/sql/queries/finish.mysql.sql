@@ -14,17 +14,20 @@ ON DUPLICATE KEY UPDATE state = x.new_state, failures = x.new_failures, interrup
     counted_from = IF(x.is_final = 0, {now}, NULL),
     available_at = IF(x.is_final = 0, {now} + x.delay, NULL), finished_at = IF(x.is_final = 1, {now}, NULL);
 
--- A claim that still stands was passed over. The heads that are parked are found without a lock too. For the
--- ORDER BY, see `offers`.
-SELECT COALESCE(GROUP_CONCAT(IF(e.claim = r.holder AND e.state = 'claimed', r.n, NULL)), ''),
-    COALESCE(GROUP_CONCAT(IF((
-        SELECT h.parked FROM {executions} h {by executions_open}
-        WHERE h.name = e.name AND h.`key` = e.`key` AND h.namespace = e.namespace AND h.finished_at IS NULL
-        /*M! ORDER BY h.scheduled_at, h.serial */ LIMIT 1) = 1, r.n, NULL)), '')
-INTO @leader_locked, @leader_parked
-FROM {rows} STRAIGHT_JOIN {executions} e {by PRIMARY}
-    ON e.namespace = {namespace} AND e.scheduled_at = r.scheduled_at AND e.serial = r.serial;
+-- A row that is changed counts twice.
+SET @leader_all = ROW_COUNT() = 2 * {count};
 
+-- A claim that still stands was passed over. The lines that have parked rows are found without a lock too.
+SELECT COALESCE(GROUP_CONCAT(IF(NOT @leader_all AND (
+        SELECT e.claim = r.holder AND e.state = 'claimed' FROM {executions} e {by PRIMARY}
+        WHERE e.namespace = {namespace} AND e.scheduled_at = r.scheduled_at AND e.serial = r.serial), r.n, NULL)), ''),
+    COALESCE(GROUP_CONCAT(IF((
+        SELECT 1 FROM {executions} p {by executions_parked}
+        WHERE p.parked = 1 AND p.namespace = {namespace} AND p.name = r.name AND p.`key` = r.`key` LIMIT 1), r.n, NULL)), '')
+INTO @leader_locked, @leader_parked
+FROM {rows};
+
+-- For the ORDER BY, see `offers`.
 INSERT INTO {executions} (namespace, scheduled_at, serial)
 SELECT {namespace}, x.id_time, x.id_serial FROM (
     SELECT l.scheduled_at AS id_time, l.serial AS id_serial
@@ -33,10 +36,11 @@ SELECT {namespace}, x.id_time, x.id_serial FROM (
             SELECT concat(h.scheduled_at, ' ', h.serial) FROM {executions} h {by executions_open}
             WHERE h.name = r.name AND h.`key` = r.`key` AND h.namespace = {namespace} AND h.finished_at IS NULL
             /*M! ORDER BY h.scheduled_at, h.serial */ LIMIT 1) AS id
-        FROM {rows} WHERE FIND_IN_SET(r.n, @leader_parked) LIMIT {count}) head
+        FROM {rows} WHERE @leader_parked <> '' AND FIND_IN_SET(r.n, @leader_parked) LIMIT {count}) head
     STRAIGHT_JOIN {executions} l {by PRIMARY} ON l.namespace = {namespace}
         AND l.scheduled_at = CAST(SUBSTRING_INDEX(head.id, ' ', 1) AS SIGNED)
         AND l.serial = CAST(SUBSTRING_INDEX(head.id, ' ', -1) AS SIGNED)
+    WHERE l.parked = 1
     LIMIT {count} FOR UPDATE SKIP LOCKED) x
 ON DUPLICATE KEY UPDATE parked = 0;
 
@@ -49,8 +53,10 @@ SELECT {namespace}, x.lease_name, x.lease_key, 0 FROM (
     LIMIT {count} FOR UPDATE SKIP LOCKED) x
 ON DUPLICATE KEY UPDATE holder = 0, expires_at = {now};
 
+SET @leader_all = ROW_COUNT() = 2 * {count};
+
 -- The ends that are left over.
 SELECT r.n, FIND_IN_SET(r.n, @leader_locked) AS is_locked
 FROM {rows} LEFT JOIN {leases} l {by PRIMARY}
     ON l.namespace = {namespace} AND l.name = r.name AND l.`key` = r.`key` AND l.slot = 0
-WHERE l.holder = r.holder OR FIND_IN_SET(r.n, @leader_locked);
+WHERE NOT @leader_all AND (l.holder = r.holder OR FIND_IN_SET(r.n, @leader_locked));

@@ -1,7 +1,9 @@
--- An execution or a lease that is already this holder's is from a request whose reply was lost.
+-- An execution or a lease that is already this holder's is from a request whose reply was lost, or from this
+-- transaction's firing. FIND_IN_SET walks its whole list, so it is asked only if some row was not chosen.
 --
 -- InnoDB locks a row before it tests it, so a bid could keep a holder from renewing. The subquery takes no lock.
-SELECT COALESCE(GROUP_CONCAT(r.n), '') INTO @leader_chosen
+SELECT COALESCE(GROUP_CONCAT(r.n), ''), COUNT(*) = {count}, COALESCE(MAX(e.claim <> r.holder), 0)
+INTO @leader_chosen, @leader_all, @leader_claims
 FROM {rows} STRAIGHT_JOIN {executions} e {by PRIMARY}
     ON e.namespace = {namespace} AND e.scheduled_at = r.scheduled_at AND e.serial = r.serial
 WHERE CASE WHEN e.claim = r.holder THEN e.state = 'claimed'
@@ -20,7 +22,7 @@ SELECT {namespace}, x.lease_name, x.lease_key, 0 FROM (
         GREATEST(l.expires_at, {now} + r.lease) AS new_expiry
     FROM {rows} STRAIGHT_JOIN {leases} l {by PRIMARY}
         ON l.namespace = {namespace} AND l.name = r.name AND l.`key` = r.`key` AND l.slot = 0
-    WHERE FIND_IN_SET(r.n, @leader_chosen) AND (l.expires_at <= {now} OR l.holder = r.holder)
+    WHERE (@leader_all OR FIND_IN_SET(r.n, @leader_chosen)) AND (l.expires_at <= {now} OR l.holder = r.holder)
     LIMIT {count} FOR UPDATE SKIP LOCKED) x
 ON DUPLICATE KEY UPDATE holder = x.new_holder, token = x.new_token, node = {node}, address = {address},
     acquired_at = x.since, kept_until = x.since, expires_at = x.new_expiry, term = x.new_term, term_token = x.new_token;
@@ -31,7 +33,7 @@ INSERT INTO {leases}
 SELECT {namespace}, r.name, r.`key`, 0, r.holder, {now}, {node}, {address}, {now}, {now}, {now} + r.lease, r.lease, {now}
 FROM {rows} LEFT JOIN {leases} l {by PRIMARY}
     ON l.namespace = {namespace} AND l.name = r.name AND l.`key` = r.`key` AND l.slot = 0
-WHERE l.slot IS NULL AND FIND_IN_SET(r.n, @leader_chosen)
+WHERE l.slot IS NULL AND (@leader_all OR FIND_IN_SET(r.n, @leader_chosen))
 ON DUPLICATE KEY UPDATE {leases}.slot = {leases}.slot;
 
 -- A repeat may read its own old hold while a takeover is under way, and must not turn the fence back.
@@ -52,7 +54,8 @@ SELECT {namespace}, x.id_time, x.id_serial FROM (
         ON l.namespace = {namespace} AND l.name = r.name AND l.`key` = r.`key` AND l.slot = 0
     STRAIGHT_JOIN {executions} e {by PRIMARY}
         ON e.namespace = {namespace} AND e.scheduled_at = r.scheduled_at AND e.serial = r.serial
-    WHERE FIND_IN_SET(r.n, @leader_chosen) AND l.holder = r.holder AND e.claim <> r.holder
+    WHERE @leader_claims AND (@leader_all OR FIND_IN_SET(r.n, @leader_chosen))
+        AND l.holder = r.holder AND e.claim <> r.holder
     LIMIT {count}) x
 ON DUPLICATE KEY UPDATE state = 'claimed', claim = x.new_claim, node = {node}, interruptions = x.new_interruptions,
     started_at = {now}, available_at = {now} + x.span;
