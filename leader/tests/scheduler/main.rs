@@ -22,6 +22,7 @@ mod fairness;
 mod firing;
 mod gate;
 mod handlers;
+mod idle;
 mod interruptions;
 mod ledger;
 mod limits;

@@ -1,6 +1,6 @@
 //! The candidate registry on SQL.
 
-use super::template::{Table, sql};
+use super::template::{Query, Table, sql, statements};
 use super::wire::{Database, Purpose, Request, Row, last_rows, unexpected};
 use crate::error::Error;
 use crate::lease::LeaseId;
@@ -9,6 +9,9 @@ use crate::store::{Candidate, Registration};
 pub(super) const CANDIDATES: Table =
     Table { name: "{candidates}", primary_key: &["namespace", "name", "`key`", "node"] };
 
+const REGISTER: Query =
+    Query::new(include_str!("queries/register.sql")).mysql(include_str!("queries/register.mysql.sql"));
+
 /// A candidate with more time left than it asked for was last heard of before the clock went back.
 pub(crate) const IS_LIVE: &str = "expires_at > {instant} AND (ttl IS NULL OR expires_at <= {instant} + ttl + 1000000)";
 
@@ -16,32 +19,19 @@ impl Database {
     pub(super) async fn register_candidate(&self, registration: &Registration) -> Result<(), Error> {
         let Registration { id, node, ttl, metadata, run } = registration;
         let metadata = serde_json::to_string(metadata).map_err(|_| unexpected())?;
-        let mut batch = self.syntax.batch(CANDIDATES);
-        batch.push(&[
-            ("namespace", &id.namespace()),
-            ("name", &id.name()),
-            ("key", &id.key()),
-            ("node", &node.id()),
-            ("ttl", ttl),
-            ("metadata", &metadata),
-            ("succeeded", &(*run == Some(true))),
-            ("failed", &(*run == Some(false))),
-        ]);
-        let create = batch.insert_missing(&[("metadata", "r.metadata")]);
-        let update = batch.update(
-            "TRUE",
-            &[
-                ("metadata", "r.metadata"),
-                ("registered_at", "CASE WHEN l.expires_at > {now} THEN {least}(l.registered_at, {now}) ELSE {now} END"),
-                ("expires_at", "{now} + r.ttl"),
-                ("ttl", "r.ttl"),
-                ("successes", "l.successes + r.succeeded"),
-                ("failures", "l.failures + r.failed"),
-                ("last_run_at", "CASE WHEN r.succeeded + r.failed = 1 THEN {instant} ELSE l.last_run_at END"),
-                ("last_success_at", "CASE WHEN r.succeeded = 1 THEN {instant} ELSE l.last_success_at END"),
-            ],
+        let script = statements!(
+            self.syntax,
+            REGISTER,
+            namespace = id.namespace(),
+            name = id.name(),
+            key = id.key(),
+            node = node.id(),
+            ttl,
+            metadata,
+            succeeded = *run == Some(true),
+            failed = *run == Some(false),
         );
-        self.send(Request::write("register", Purpose::Upkeep, vec![create, update])).await.map(drop)
+        self.send(Request::write("register", Purpose::Upkeep, script)).await.map(drop)
     }
 
     pub(super) async fn live_candidates(&self, id: &LeaseId) -> Result<Vec<Candidate>, Error> {

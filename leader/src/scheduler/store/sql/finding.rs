@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::link::{SqlJobs, named, only};
+use super::link::{SqlJobs, named};
 use super::queries::{DUE, IN_THE_WAY, LIVE_HANDLERS, NEXT_JOBS, NEXT_OFFERS, OFFERS};
 use crate::error::Error;
 use crate::scheduler::model::{
@@ -43,26 +43,26 @@ impl SqlJobs {
                 max_backlog = MAX_BACKLOG
             )
         };
-        let mut script = statements!(syntax, LIVE_HANDLERS, namespace);
-        script.extend(self.next_times(NEXT_JOBS, ranges, horizon, (shards, &owned)));
-        script.extend(ranges.iter().filter(|range| range.limit > 0).flat_map(page));
-        let mut outputs = self.search("due", script).await?;
-        let live = outputs.next().ok_or_else(unexpected)?.rows;
-        let live = live.iter().map(|row| row.get::<String>("name").map(Arc::from)).collect::<Result<_, _>>()?;
-        Ok((pages(ranges, outputs, due)?, live))
+        let next_times = self.next_times(NEXT_JOBS, ranges, horizon, (shards, &owned));
+        let survey =
+            Sql::join(" UNION ALL ", next_times.into_iter().chain(statements!(syntax, LIVE_HANDLERS, namespace)));
+        let found = self.search("due", survey, ranges, page).await?;
+        let live = found.survey.iter().filter_map(|row| row.get::<Option<String>>("live").transpose());
+        let live = live.map(|name| name.map(Arc::from)).collect::<Result<_, _>>()?;
+        Ok((found.pages(ranges, due)?, live))
     }
 
     pub(super) async fn read_offers(&self, ranges: &[Range], horizon: Duration) -> Result<Pages<Offer>, Error> {
         let page = |Range { name, after: Position { due_at, serial }, limit }: &Range| {
             statements!(self.syntax, OFFERS, namespace = self.namespace, name, due_at, serial, limit)
         };
-        let mut script = Vec::from_iter(self.next_times(NEXT_OFFERS, ranges, horizon, (0, &Sql::default())));
-        script.extend(ranges.iter().filter(|range| range.limit > 0).flat_map(page));
-        let outputs = self.search("offers", script).await?;
-        let paused = outputs.as_slice().first().filter(|_| !ranges.is_empty()).map(paused).transpose()?;
-        let mut found = pages(ranges, outputs, offer)?;
+        let survey = self.next_times(NEXT_OFFERS, ranges, horizon, (0, &Sql::default()));
+        let survey = survey.unwrap_or_else(|| sql!(self.syntax, "SELECT NULL AS n, NULL AS is_paused"));
+        let found = self.search("offers", survey, ranges, page).await?;
+        let paused = paused(&found.survey)?;
+        let mut found = found.pages(ranges, offer)?;
         // A paused handler has nothing due, so its page is read at most once in vain.
-        for n in paused.into_iter().flatten() {
+        for n in paused {
             *found.pages.get_mut(n).ok_or_else(unexpected)? = Page::empty();
         }
         Ok(found)
@@ -94,36 +94,56 @@ impl SqlJobs {
         statements!(syntax, query, namespace, rows = rows.table(), horizon, shards, owned).pop()
     }
 
-    /// The clock is read last, so that no row was due later than it says.
-    async fn search(&self, name: &'static str, mut script: Vec<Sql>) -> Result<std::vec::IntoIter<Output>, Error> {
-        script.push(sql!(self.syntax, "SELECT {now} AS now"));
-        Ok(self.send(Request::read(name, Purpose::Work, script).by_index()).await?.into_iter())
+    /// Runs `survey`, which has a row with the time for each range, and reads the page of each range that has a limit.
+    async fn search(
+        &self,
+        name: &'static str,
+        survey: Sql,
+        ranges: &[Range],
+        page: impl Fn(&Range) -> Vec<Sql>,
+    ) -> Result<Found, Error> {
+        let mut script = vec![survey];
+        script.extend(ranges.iter().filter(|range| range.limit > 0).flat_map(page));
+        // The last statement reads the clock, so that no row was due later than it says.
+        if script.len() > 1 || ranges.is_empty() {
+            script.push(sql!(self.syntax, "SELECT {now} AS now"));
+        }
+        let outputs = self.send(Request::read(name, Purpose::Work, script).by_index()).await?;
+        let now = outputs.last().and_then(|output| output.rows.last()).ok_or_else(unexpected)?.get("now")?;
+        let mut outputs = outputs.into_iter();
+        Ok(Found { survey: outputs.next().ok_or_else(unexpected)?.rows, outputs, now })
     }
 }
 
-/// Reads the next times, then the rows of each range that has a limit, and then the clock.
-fn pages<T>(
-    ranges: &[Range],
-    mut outputs: impl DoubleEndedIterator<Item = Output>,
-    read: fn(&Arc<str>, &Row) -> Result<T, Error>,
-) -> Result<Pages<T>, Error> {
-    let now = only(outputs.next_back().ok_or_else(unexpected)?.rows)?.get("now")?;
-    let mut pages: Vec<_> = ranges.iter().map(|_| Page::empty()).collect();
-    for row in outputs.next().unwrap_or_default().rows {
-        let page = pages.get_mut(row.get::<usize>("n")?).ok_or_else(unexpected)?;
-        page.is_due = row.get::<Option<i64>>("due_at")?.is_some();
-        page.next_at = row.get("next_at")?;
+/// The answer to a search.
+struct Found {
+    survey: Vec<Row>,
+    /// First those of the ranges that have a limit.
+    outputs: std::vec::IntoIter<Output>,
+    now: Timestamp,
+}
+
+impl Found {
+    fn pages<T>(self, ranges: &[Range], read: fn(&Arc<str>, &Row) -> Result<T, Error>) -> Result<Pages<T>, Error> {
+        let mut pages: Vec<_> = ranges.iter().map(|_| Page::empty()).collect();
+        for row in self.survey {
+            let Some(n) = row.get::<Option<usize>>("n")? else { continue };
+            let page = pages.get_mut(n).ok_or_else(unexpected)?;
+            page.is_due = row.get::<Option<i64>>("due_at")?.is_some();
+            page.next_at = row.get("next_at")?;
+        }
+        let wanted = ranges.iter().zip(&mut pages).filter(|(range, _)| range.limit > 0);
+        for ((range, page), output) in wanted.zip(self.outputs) {
+            page.rows = output.rows.iter().map(|row| read(&range.name, row)).collect::<Result<_, _>>()?;
+        }
+        Ok(Pages { pages, now: self.now })
     }
-    for ((range, page), output) in ranges.iter().zip(&mut pages).filter(|(range, _)| range.limit > 0).zip(outputs) {
-        page.rows = output.rows.iter().map(|row| read(&range.name, row)).collect::<Result<_, _>>()?;
-    }
-    Ok(Pages { pages, now })
 }
 
 /// The places of the ranges whose handlers are paused.
-fn paused(next_times: &Output) -> Result<Vec<usize>, Error> {
+fn paused(next_times: &[Row]) -> Result<Vec<usize>, Error> {
     let mut places = Vec::new();
-    for row in &next_times.rows {
+    for row in next_times {
         if row.get::<Option<bool>>("is_paused")? == Some(true) {
             places.push(row.get("n")?);
         }

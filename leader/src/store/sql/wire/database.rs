@@ -1,6 +1,8 @@
 //! A connected database, and the running of scripts on it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
@@ -27,6 +29,8 @@ pub(crate) struct Database {
     pub(in crate::store::sql) installation: Mutex<Option<i64>>,
     pub(crate) statement_timeout: Duration,
     pub(in crate::store::sql) sweeps: Sweeps,
+    /// Whether PostgreSQL has so far begun transactions at READ COMMITTED without being told.
+    pub(in crate::store::sql) is_read_committed: AtomicBool,
 }
 
 impl Database {
@@ -39,7 +43,15 @@ impl Database {
         statement_timeout: Duration,
     ) -> Self {
         let pool = Pool::new(connector, runtime.clone(), pool_size as usize, statement_timeout);
-        Self { syntax, pool, runtime, installation: Mutex::default(), statement_timeout, sweeps: Sweeps::default() }
+        Self {
+            syntax,
+            pool,
+            runtime,
+            installation: Mutex::default(),
+            statement_timeout,
+            sweeps: Sweeps::default(),
+            is_read_committed: AtomicBool::new(false),
+        }
     }
 
     /// The cluster of several primaries that the server is in, as of the latest connection to it.
@@ -62,6 +74,19 @@ impl Database {
     /// One that waits on a lock soon gives up its connection, and queues to try again. So does one that loses to
     /// another primary, where it would have waited on one server.
     pub(crate) async fn send(&self, request: Request) -> Result<Vec<Output>, Error> {
+        if self.is_read_committed.load(Relaxed)
+            && let Some(shorter) = request.assuming_isolation()
+        {
+            match self.run(shorter).await? {
+                Err((Cause::Isolation, _)) => self.is_read_committed.store(false, Relaxed),
+                answer => return answer.map_err(|(_, error)| error),
+            }
+        }
+        self.run(request).await?.map_err(|(_, error)| error)
+    }
+
+    /// The inner error is the script's own.
+    async fn run(&self, request: Request) -> Result<Result<Vec<Output>, (Cause, Error)>, Error> {
         let purpose = request.purpose;
         let access = request.access;
         let patience = request.patience();
@@ -74,13 +99,13 @@ impl Database {
             let reply = connection.run(script.clone()).await;
             drop(connection);
             match reply.failure {
-                None => return Ok(places.pick(reply.outputs)),
+                None => return Ok(Ok(places.pick(reply.outputs))),
                 Some((cause, error))
                     if self.is_contention(cause) && !places.may_have_committed(reply.outputs.len()) =>
                 {
                     self.pause_for_lock(patience, since, error).await?;
                 }
-                Some((_, error)) => return Err(error),
+                Some(failure) => return Ok(Err(failure)),
             }
         }
     }

@@ -33,7 +33,7 @@ impl Purpose {
 }
 
 /// Statements for [`Database::send`](super::Database::send) to run in one transaction.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub(crate) struct Request {
     name: &'static str,
@@ -43,6 +43,7 @@ pub(crate) struct Request {
     after_commit: Vec<Sql>,
     parameters: Vec<Parameter>,
     is_by_index: bool,
+    assumes_isolation: bool,
     is_patient: bool,
     is_all_or_nothing: bool,
     is_self_contained: bool,
@@ -53,6 +54,8 @@ pub(super) const BY_INDEX: &str = ", set_config('enable_seqscan', 'off', true), 
     set_config('enable_sort', 'off', true), set_config('enable_incremental_sort', 'off', true), \
     set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true), \
     set_config('enable_material', 'off', true), set_config('jit', 'off', true)";
+/// It does nothing if the transaction has that level, and otherwise fails, since it comes too late.
+const ISOLATED: &str = ", set_config('transaction_isolation', 'read committed', true)";
 const LAZILY: &str = ", set_config('synchronous_commit', 'off', true)";
 /// Every other level waits for the disk already, and says which standbys to wait for.
 const DURABLY: &str =
@@ -69,6 +72,7 @@ impl Request {
             after_commit: Vec::new(),
             parameters: Vec::new(),
             is_by_index: false,
+            assumes_isolation: false,
             is_patient: purpose != Purpose::Work,
             is_all_or_nothing: false,
             is_self_contained: false,
@@ -106,6 +110,12 @@ impl Request {
     /// Has a write fail before its commit if the server has rolled it back and gone on with the script, as Galera may.
     pub(super) fn all_or_nothing(self) -> Self {
         Self { is_all_or_nothing: self.access != Access::Read && !self.is_self_contained, ..self }
+    }
+
+    /// A copy that saves PostgreSQL a statement, and fails before it does anything unless transactions begin at READ
+    /// COMMITTED. Only a request of one transaction has one.
+    pub(super) fn assuming_isolation(&self) -> Option<Self> {
+        (self.after_commit.is_empty() && !self.is_self_contained).then(|| Self { assumes_isolation: true, ..self.clone() })
     }
 
     /// Lets a write commit without waiting for the disk, so that a crash may undo it.
@@ -149,6 +159,7 @@ impl Request {
             Dialect::Postgres if self.is_self_contained => {
                 vec![isolation, sql!(syntax, "SET LOCAL statement_timeout = {limit}", limit = millis(timeout))]
             }
+            Dialect::Postgres if self.assumes_isolation => vec![self.postgres_settings(syntax, timeout)],
             Dialect::Postgres => vec![isolation, self.postgres_settings(syntax, timeout)],
             _ if self.is_self_contained => Vec::new(),
             // The session has its isolation level.
@@ -168,8 +179,9 @@ impl Request {
         };
         sql!(
             syntax,
-            "SELECT {limits}{by_index}{syncing}",
+            "SELECT {limits}{isolated}{by_index}{syncing}",
             limits,
+            isolated = sql!(syntax, if self.assumes_isolation { ISOLATED } else { "" }),
             by_index = sql!(syntax, by_index),
             syncing = sql!(syntax, syncing),
         )

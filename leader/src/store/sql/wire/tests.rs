@@ -18,6 +18,7 @@ xtask::on_every_database!(
     work_gives_up_on_a_lock_that_a_change_waits_out,
 );
 xtask::on_every_server!(a_change_that_waits_on_a_lock_holds_up_no_other);
+xtask::on_postgres!(a_request_runs_once_and_at_read_committed_after_the_default_has_changed);
 
 const LOCK_FIRST: &str = "BEGIN; UPDATE counters SET n = 0 WHERE id = 1";
 const COUNT_FIRST: &str = "UPDATE counters SET n = n + 1 WHERE id = 1";
@@ -79,4 +80,17 @@ async fn a_change_that_waits_on_a_lock_holds_up_no_other(db: kit::Database) {
         assert!(database.load().busy <= 1, "changes have one connection");
     };
     assert!(unless(blocked, other).await.is_some());
+}
+
+async fn a_request_runs_once_and_at_read_committed_after_the_default_has_changed(db: kit::Database) {
+    let database = open(&db).await;
+    database.check_fitness().await.unwrap();
+    let change = write(&database, Purpose::Change, &["SET default_transaction_isolation = 'serializable'"]);
+    database.send(change).await.unwrap();
+    let levels = "SELECT current_setting('transaction_isolation') AS own, \
+                  current_setting('default_transaction_isolation') AS usual";
+    let outputs = database.send(write(&database, Purpose::Change, &[COUNT_FIRST, levels])).await.unwrap();
+    let levels = ["own", "usual"].map(|column| outputs[1].rows[0].get::<String>(column).unwrap());
+    assert_eq!(levels, ["read committed", "serializable"]);
+    assert_eq!(db.ints("SELECT n FROM counters ORDER BY id").await, [1, 0]);
 }

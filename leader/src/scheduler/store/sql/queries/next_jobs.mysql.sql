@@ -7,4 +7,5 @@ SELECT {n} AS n,
     (SELECT l.next_at FROM {jobs} l {by jobs_ready}
      WHERE l.namespace = {namespace} AND l.name = {name} AND l.paused = 0 AND l.hash % {shards} IN ({owned})
         AND l.next_at > {instant} AND l.next_at <= {instant} + {horizon}
-     ORDER BY l.next_at, l.serial LIMIT 1) AS next_at;
+     ORDER BY l.next_at, l.serial LIMIT 1) AS next_at,
+    {now} AS now, NULL AS live;

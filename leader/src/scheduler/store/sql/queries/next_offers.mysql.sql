@@ -7,4 +7,5 @@ SELECT {n} AS n,
     (SELECT l.available_at FROM {executions} l {by executions_ready}
      WHERE l.namespace = {namespace} AND l.name = {name} AND l.parked = 0
         AND l.available_at > {instant} AND l.available_at <= {instant} + {horizon}
-     ORDER BY l.available_at, l.serial LIMIT 1) AS next_at;
+     ORDER BY l.available_at, l.serial LIMIT 1) AS next_at,
+    {now} AS now;

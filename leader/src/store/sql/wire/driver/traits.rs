@@ -86,6 +86,8 @@ pub(super) mod sealed {
         LockTimeout,
         /// The transaction was rolled back in favour of another.
         Conflict,
+        /// The transaction had begun at another isolation level than its script assumed.
+        Isolation,
         /// The arithmetic by which a script stops itself.
         Assertion,
         /// The server refused the statement for some other reason.
