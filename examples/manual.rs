@@ -22,6 +22,7 @@ pages! {
     handlers: "docs/handlers.md",
     metrics: "docs/metrics.md",
     missed_runs: "docs/missed-runs.md",
+    operations: "docs/operations.md",
     remote: "docs/remote.md",
     scheduling: "docs/scheduling.md",
     shedlock: "docs/shedlock.md",

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use strum::VariantArray;
+
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an election, or something around it, failed.
@@ -92,6 +94,12 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    /// No value of the enum `T` has this name.
+    pub(crate) fn not_one_of<T: VariantArray + fmt::Display>(name: &str) -> Self {
+        let known: Vec<_> = T::VARIANTS.iter().map(T::to_string).collect();
+        Self::invalid(format!("{name:?} is not one of: {}", known.join(", ")))
     }
 
     pub(crate) fn unavailable(message: impl Into<String>) -> Self {

@@ -1,12 +1,14 @@
 //! A private field can take `Send` or `Sync` from a type or a future unnoticed, and so break callers' programs.
+//!
+//! This pins only what the manual shows or hands out. All else may change.
 
 use std::fmt::Debug;
 use std::time::Duration;
 
-use leader::admin::{Action, Admin, Filter, Inspector};
+use leader::admin::{Action, Admin, Filter, Terms};
 use leader::scheduler::{
-    Advice, AttemptError, Checkpoint, Client, Endpoint, Execution, ExecutionQuery, Failure, Job, JobDetails, Next,
-    Progress, Schedule, Scheduler, Task,
+    Checkpoint, Client, Endpoint, Execution, ExecutionQuery, Failure, Job, JobDetails, JobQuery, Next, Schedule,
+    Scheduler, Task,
 };
 use leader::{
     BlockingElector, Builder, Campaign, Changes, Config, Elector, ElectorFactory, Error, Guard, Holder, Interrupt,
@@ -29,8 +31,8 @@ implement!([Send + Sync + Clone]: ElectorFactory, Elector, BlockingElector, Leas
 implement!([Send + Sync + Clone]: Config, Options, Holder, LeaseId, Outcome<u8, Error>, event::Event, history::Record);
 implement!([Send + Sync + Clone]: store::MemoryStore, store::sql::Schema, history::MemorySink, testing::Replica);
 implement!([Send + Sync + Clone]: Scheduler, Client, Execution, Job, Schedule, Task, Endpoint, webhook::Verifier);
-implement!([Send + Sync + Clone]: Advice, AttemptError, Checkpoint<u8>, JobDetails, Progress, testing::Enqueued);
-implement!([Send + Sync + Clone]: Admin, Inspector, Console, ErrorHandler, Exclusive, FactoryScope, LeaderOnly, Prometheus);
+implement!([Send + Sync + Clone]: Checkpoint<u8>, ExecutionQuery, JobDetails, JobQuery, testing::Enqueued);
+implement!([Send + Sync + Clone]: Action, Admin, Filter, Terms, Console, ErrorHandler, Exclusive, FactoryScope, LeaderOnly, Prometheus);
 implement!([Send + Sync]: Guard, Changes, RunHandle<u8, Error>, event::Events, strategy::Candidacy, testing::Cluster);
 implement!([Send + Sync]: leader::scheduler::Builder, Next, testing::Outbox, MeteredStore, MetricsListener);
 implement!([Send + Sync + Clone + std::error::Error]: Error, RunError<Error>, leader_actix::Error, webhook::Rejection);
@@ -67,6 +69,7 @@ const _: fn(&ElectorFactory, &sqlx::PgPool, &Execution, &Admin) = |factory, db, 
         client.enqueue(Task::new("")).await?;
         client.enqueue_all([Task::new("")]).await?;
         client.job("", "").await?;
+        client.jobs(JobQuery::new("")).await?;
         client.reschedule("", "", &schedule).await?;
         client.within(&mut tx).enqueue_all([Task::new("")]).await?;
         client.within(&mut tx).reschedule("", "", &schedule).await?;
@@ -75,7 +78,7 @@ const _: fn(&ElectorFactory, &sqlx::PgPool, &Execution, &Admin) = |factory, db, 
         scheduler.shutdown().await;
 
         admin.jobs(&Filter::new()).await?;
-        admin.apply("", Action::Requeue { id: execution.id() }).await?;
+        admin.apply("", Action::requeue(execution.id())).await?;
         anyhow::Ok(())
     });
 };

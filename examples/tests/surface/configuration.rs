@@ -4,7 +4,7 @@ use std::path::Path;
 
 use config::{Environment, File, FileFormat};
 use leader::ElectorFactory;
-use leader::scheduler::{Job, Scheduler};
+use leader::scheduler::{Job, JobQuery, Scheduler};
 
 use crate::read;
 
@@ -29,7 +29,7 @@ async fn load(file: &str, variables: &str, name: &str) -> anyhow::Result<String>
     let factory = ElectorFactory::builder().config(config).in_memory()?;
     let jobs = NAMES.map(|name| Job::new(name, async || ()).cron("0 0 1 1 *"));
     let scheduler = Scheduler::builder(&factory).jobs(jobs).start().await?;
-    let job = scheduler.client().jobs(name, None, 1).await?.remove(0);
+    let job = scheduler.client().jobs(JobQuery::new(name).limit(1)).await?.remove(0);
     scheduler.shutdown().await;
     Ok(format!("{}: {}", factory.namespace(), job.schedule))
 }

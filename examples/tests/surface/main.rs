@@ -7,6 +7,7 @@ mod configuration;
 mod imports;
 mod manual;
 mod modules;
+mod names;
 
 use std::path::{Path, PathBuf};
 

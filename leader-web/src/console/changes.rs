@@ -4,7 +4,8 @@
 //! a key another key.
 
 use jiff::tz::TimeZone;
-use leader::admin::{Action, AuditRecord, Bulk, Filter, Selection, Terms, parse_from, parse_to};
+use leader::admin::internal::{parse_from, parse_to};
+use leader::admin::{Action, AuditRecord, Bulk, Filter, Selection, Terms};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -50,7 +51,7 @@ pub(super) fn done(visit: &Visit, record: &AuditRecord) -> Response {
 
 pub(super) async fn preview_by_form(visit: &Visit) -> Reply {
     let ((mut action, terms), admin) = (pressed(visit)?, visit.admin());
-    if let Action::Backfill { name, key, from, to, force } = &mut action
+    if let Action::Backfill { name, key, from, to, force, .. } = &mut action
         && !visit.field("from").is_empty()
     {
         let zone = admin.job(name, key).await?.job.zone().unwrap_or(TimeZone::UTC);

@@ -45,9 +45,3 @@ impl Cookie {
         self.set(visit, response, "");
     }
 }
-
-/// Any bytes as a plain word.
-pub(super) fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}

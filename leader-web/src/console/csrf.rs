@@ -7,7 +7,7 @@ use http::StatusCode;
 use serde::Deserialize;
 use subtle::ConstantTimeEq;
 
-use super::cookies::{Cookie, hex};
+use super::cookies::Cookie;
 use super::refusal::Refusal;
 use super::request::Request;
 use super::visit::Visit;
@@ -17,7 +17,7 @@ const BYTES: usize = 32;
 pub(super) fn fresh() -> Result<String, Refusal> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(Refusal::internal)?;
-    Ok(hex(&bytes))
+    Ok(hex::encode(bytes))
 }
 
 pub(super) fn from_cookie(request: &Request) -> Option<String> {

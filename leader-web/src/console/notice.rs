@@ -2,7 +2,7 @@
 
 use leader::admin::AuditRecord;
 
-use super::cookies::{Cookie, hex};
+use super::cookies::Cookie;
 use super::response::{Response, redirect};
 use super::visit::Visit;
 
@@ -30,7 +30,7 @@ impl Notice {
     pub(super) fn show_at(&self, visit: &Visit, link: &str) -> Response {
         let text = &self.text[..self.text.floor_char_boundary(MAX_BYTES)];
         let mut response = redirect(link);
-        Cookie::NOTICE.set(visit, &mut response, &format!("{}_{}", self.tone, hex(text.as_bytes())));
+        Cookie::NOTICE.set(visit, &mut response, &format!("{}_{}", self.tone, hex::encode(text)));
         response
     }
 
@@ -38,8 +38,7 @@ impl Notice {
     pub(super) fn left_for(visit: &Visit) -> Option<Self> {
         let cookie = Cookie::NOTICE.get(&visit.request).filter(|_| !visit.request.headers.contains_key("x-refresh"));
         let (tone, digits) = cookie?.split_once('_')?;
-        let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let text = String::from_utf8(digits.as_bytes().chunks(2).map(byte).collect::<Option<_>>()?).ok()?;
+        let text = String::from_utf8(hex::decode(digits).ok()?).ok()?;
         Some(Self { tone: if tone == "good" { "good" } else { "warn" }, text })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Once;
 
 use http::{StatusCode, header};
-use leader::admin::{Session, SignIn, Source};
+use leader::admin::internal::{Session, SignIn, Source};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -58,7 +58,7 @@ async fn sign_in(visit: &Visit, credentials: Credentials) -> Result<Session, Ref
     let address = visit.request.address();
     let source = address.into_iter().fold(Source::new(), Source::address);
     let source = Cookie::DEVICE.get(&visit.request).into_iter().fold(source, Source::device);
-    let Some(session) = accepted(visit.admin().sign_in_from(&credentials.name, &credentials.password, &source).await?)?
+    let Some(session) = accepted(visit.admin().sign_in(&credentials.name, &credentials.password, &source).await?)?
     else {
         // Without the name, which is sometimes a password in the wrong field.
         tracing::warn!(target: "leader_web", ?address, "refused a sign-in to the console");

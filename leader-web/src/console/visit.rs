@@ -1,6 +1,7 @@
 //! One request, and the links within its mount.
 
-use leader::admin::{Admin, Role, Session};
+use leader::admin::internal::Session;
+use leader::admin::{Admin, Role};
 use leader::scheduler::ExecutionId;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -44,7 +44,7 @@ impl Source {
         Self { address: Some(address.to_string()), ..self }
     }
 
-    /// The [token](super::Session::device_token) of an earlier sign-in. One that doesn't fit is ignored.
+    /// The [token](super::sessions::Session::device_token) of an earlier sign-in. One that doesn't fit is ignored.
     pub fn device(self, token: impl Into<String>) -> Self {
         Self { device: Some(token.into()), ..self }
     }

@@ -5,13 +5,13 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use strum::Display;
 
 use super::audit::{Asked, AuditRecord, Edit, Effect};
 use super::filter::Filter;
 use super::handle::Admin;
 use super::terms::Terms;
 use crate::error::Error;
-use crate::event::named;
 use crate::scheduler::{ExecutionId, ExecutionState, Scope, tables};
 use crate::store::sql::Listing;
 
@@ -19,16 +19,18 @@ use crate::store::sql::Listing;
 const LARGEST: u32 = 1_000;
 const SMALLEST: u32 = 10;
 
-named! {
-    /// What to do with many executions.
-    Bulk {
-        /// Cancels unfinished ones.
-        Cancel = "cancel",
-        /// Requeues dead ones, or with that state cancelled ones.
-        Requeue = "requeue",
-        /// Dismisses dead ones, or with that state skipped ranges.
-        Dismiss = "dismiss",
-    }
+/// What to do with many executions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Bulk {
+    /// Cancels unfinished ones.
+    Cancel,
+    /// Requeues dead ones, or with that state cancelled ones.
+    Requeue,
+    /// Dismisses dead ones, or with that state skipped ranges.
+    Dismiss,
 }
 
 impl Bulk {
@@ -229,7 +231,7 @@ impl Edit<'_> {
         let mut count = ids.len();
         match selection.bulk {
             Bulk::Cancel => {
-                let state = selection.filter.state_among(Bulk::Cancel.states())?.and_then(ExecutionState::from_name);
+                let state = selection.filter.state_among(Bulk::Cancel.states())?.and_then(|name| name.parse().ok());
                 let cancelled = self.jobs().cancel_each(&ids, state).await?;
                 for [node, name, key] in &cancelled.attempts {
                     self.revoke_from(node, name, key).await?;

@@ -33,6 +33,7 @@ impl Admin {
     }
 
     /// The executions that have had an attempt, latest tick first. It heeds the same filters.
+    #[doc(hidden)]
     pub async fn runs(&self, filter: &Filter) -> Result<Page<ExecutionRecord>, Error> {
         self.executions_in(Scope::Attempted { now: self.now().await? }, filter).await
     }
@@ -48,7 +49,7 @@ impl Admin {
 
     pub(super) async fn execution_listing(&self, scope: Scope, filter: &Filter) -> Result<Listing, Error> {
         let states: Vec<_> = ExecutionState::ALL.iter().map(|state| state.as_str()).collect();
-        let state = filter.state_among(&states)?.and_then(ExecutionState::from_name);
+        let state = filter.state_among(&states)?.and_then(|name| name.parse().ok());
         let name = self.stored_name(filter.name.as_deref()).await?;
         let search = ExecutionSearch {
             scope,

@@ -99,6 +99,7 @@ impl Filter {
     }
 
     /// Whether it leaves anything out, other than by paging.
+    #[doc(hidden)]
     pub fn is_narrowed(&self) -> bool {
         Self { after: None, limit: None, ..self.clone() } != Self::new()
     }

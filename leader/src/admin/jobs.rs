@@ -49,6 +49,7 @@ impl Admin {
     }
 
     /// One job.
+    #[doc(hidden)]
     pub async fn job(&self, name: &str, key: &str) -> Result<JobStatus, Error> {
         let identity = self.identity(name).await?;
         let (job, payload) = self.retrying(|| self.jobs.job(&identity, key)).await?.ok_or_else(|| no_job(name, key))?;
@@ -57,6 +58,7 @@ impl Admin {
     }
 
     /// The jobs of a handler that are behind, furthest first. Where a sample names 100, this has all that it counts.
+    #[doc(hidden)]
     pub async fn behind(&self, name: &str) -> Result<Vec<Behind>, Error> {
         let identity = self.identity(name).await?;
         self.retrying(|| self.jobs.behind(&identity)).await

@@ -7,7 +7,7 @@
 //!
 //! let admin = Admin::new(&factory)?;
 //! for execution in admin.executions(&Filter::new().state("dead")).await?.items {
-//!     admin.apply("on-call", Action::Requeue { id: execution.id }).await?;
+//!     admin.apply("on-call", Action::requeue(execution.id)).await?;
 //! }
 //! # Ok(()) }
 //! ```
@@ -18,6 +18,7 @@ mod action;
 mod attempts;
 mod audit;
 mod bulk;
+mod concern;
 mod executions;
 mod filter;
 mod gaps;
@@ -38,18 +39,25 @@ mod time;
 mod users;
 
 pub use self::action::Action;
-pub use self::attempts::Source;
 pub use self::audit::AuditRecord;
 pub use self::bulk::{Bulk, Selection};
 pub use self::filter::Filter;
 pub use self::handle::Admin;
-pub use self::inspect::{Check, Inspector, SchemaPlan, Verdict};
-pub use self::jobs::JobStatus;
 pub use self::leases::LeaseRecord;
-pub use self::nodes::NodeStatus;
 pub use self::page::Page;
-pub use self::sessions::{Session, SignIn};
-pub use self::shards::{Resize, ShardRecord};
+pub use self::shards::ShardRecord;
 pub use self::terms::Terms;
-pub use self::time::{parse_from, parse_to};
 pub use self::users::{Role, User, UserChange};
+
+/// What only the `leader` command and the console need. It is public because they are other crates, and is **no part
+/// of the API**: any release may change it, and the hidden methods too.
+#[doc(hidden)]
+pub mod internal {
+    pub use super::attempts::Source;
+    pub use super::concern::{Concern, ConcernKind};
+    pub use super::inspect::{Check, Inspector, SchemaPlan, Verdict};
+    pub use super::jobs::JobStatus;
+    pub use super::sessions::{Session, SignIn};
+    pub use super::shards::Resize;
+    pub use super::time::{parse_from, parse_to};
+}

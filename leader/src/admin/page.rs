@@ -1,6 +1,5 @@
 //! Paging by key, which stays cheap however deep it goes.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -80,20 +79,12 @@ fn is_past(Position(parts): &Position, listing: &Listing, filter: &Filter) -> bo
 
 /// A position as JSON in hexadecimal.
 pub(super) fn cursor(position: &Position) -> Result<String, Error> {
-    serde_json::to_vec(position).map(|json| hex(&json)).map_err(|_| unexpected())
+    serde_json::to_vec(position).map(hex::encode).map_err(|_| unexpected())
 }
 
 /// The reverse of [`cursor`].
 pub(super) fn position(cursor: &str, order: Order) -> Result<Position, Error> {
-    let byte = |digits| u8::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok();
-    let json = cursor.trim().as_bytes().chunks(2).map(byte).collect::<Option<Vec<_>>>();
+    let json = hex::decode(cursor.trim()).ok();
     let position = json.and_then(|json| serde_json::from_slice(&json).ok()).filter(|position| order.admits(position));
     position.ok_or_else(|| Error::invalid("`after` is not the `next` of a page of this listing"))
-}
-
-pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::new(), |mut text, byte| {
-        let _infallible = write!(text, "{byte:02x}");
-        text
-    })
 }

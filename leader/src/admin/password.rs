@@ -4,7 +4,6 @@ use argon2::{Argon2, PasswordHasher, PasswordVerifier};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use super::page::hex;
 use crate::error::{Error, ErrorKind};
 
 pub(super) const MAX_BYTES: usize = 1_024;
@@ -49,12 +48,12 @@ async fn slowly<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) ->
 pub(super) fn token() -> Result<String, Error> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|_| failed())?;
-    Ok(hex(&bytes))
+    Ok(hex::encode(bytes))
 }
 
 /// A value that follows from a token, differs for each `purpose`, and doesn't give the token away.
 pub(super) fn derive(purpose: &str, token: &str) -> String {
-    hex(&digest(purpose, token))
+    hex::encode(digest(purpose, token))
 }
 
 pub(super) fn digest(purpose: &str, text: &str) -> [u8; 32] {

@@ -80,14 +80,10 @@ impl fmt::Debug for Session {
 
 #[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
 impl Admin {
-    /// Checks a password and starts a session. A name gets five attempts in 15 minutes, whether or not it exists.
-    pub async fn sign_in(&self, name: &str, password: &str) -> Result<SignIn, Error> {
-        self.sign_in_from(name, password, &Source::new()).await
-    }
-
-    /// The same, but a guesser can't lock the user out. In 15 minutes, a name gets five attempts from each address, and
-    /// 50 from all. A device that has signed in before gets five of its own, whatever others do.
-    pub async fn sign_in_from(&self, name: &str, password: &str, source: &Source) -> Result<SignIn, Error> {
+    /// Checks a password and starts a session. In 15 minutes a name gets five attempts from each address, and 50 from
+    /// all, whether or not it exists. A device that has signed in before gets five of its own, whatever others do.
+    #[doc(hidden)]
+    pub async fn sign_in(&self, name: &str, password: &str, source: &Source) -> Result<SignIn, Error> {
         let (Ok(name), true) = (normal_name(name), password.len() <= password::MAX_BYTES) else {
             return Ok(SignIn::Refused);
         };
@@ -104,18 +100,20 @@ impl Admin {
 
     /// Changes a user's own password, whatever their role, if `current` is right. That ends all their sessions, and
     /// this gives a new one.
+    #[doc(hidden)]
     pub async fn change_password(&self, session: &Session, current: &str, new: &str) -> Result<SignIn, Error> {
         password::check(new)?;
         let name = &session.user.name;
         let source = Source::of_session(&session.token);
-        match self.sign_in_from(name, current, &source).await? {
+        match self.sign_in(name, current, &source).await? {
             SignIn::Accepted(_) => self.change_user(name, name, UserChange::SetPassword(new.to_owned())).await?,
             refusal => return Ok(refusal),
         };
-        self.sign_in_from(name, new, &source).await
+        self.sign_in(name, new, &source).await
     }
 
     /// The session that `token` stands for, unless it has ended or its user has been disabled.
+    #[doc(hidden)]
     pub async fn session(&self, token: &str) -> Result<Option<Session>, Error> {
         let query = sql!(
             self.syntax(),
@@ -132,6 +130,7 @@ impl Admin {
     }
 
     /// Ends the session that `token` stands for, if there is one.
+    #[doc(hidden)]
     pub async fn sign_out(&self, token: &str) -> Result<(), Error> {
         let delete =
             sql!(self.syntax(), "DELETE FROM {sessions} WHERE {is_session}", is_session = self.is_session(token));
@@ -219,10 +218,12 @@ mod tests {
         let admin = Admin::new(&ElectorFactory::connect(&url).await.unwrap()).unwrap();
         let add = UserChange::Add { role: Role::Viewer, password: PASSWORD.into() };
         admin.change_user("set-up", "ada", add).await.unwrap();
-        let SignIn::Accepted(session) = admin.sign_in("ada", PASSWORD).await.unwrap() else { panic!("refused") };
+        let SignIn::Accepted(session) = admin.sign_in("ada", PASSWORD, &Source::new()).await.unwrap() else {
+            panic!("refused")
+        };
 
         let _flood = UNDER_WAY.acquire_many(32).await.unwrap();
-        let from = async |device| admin.sign_in_from("ada", PASSWORD, &Source::new().device(device)).await.unwrap();
+        let from = async |device| admin.sign_in("ada", PASSWORD, &Source::new().device(device)).await.unwrap();
         assert!(matches!(from("made up").await, SignIn::Throttled { .. }));
         assert!(matches!(from(session.device_token().unwrap()).await, SignIn::Accepted(_)));
         assert!(matches!(admin.change_password(&session, PASSWORD, PASSWORD).await, Ok(SignIn::Accepted(_))));

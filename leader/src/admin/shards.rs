@@ -54,6 +54,7 @@ impl Admin {
     }
 
     /// Changes the number of shards, while every node runs. Each adopts it at its next heartbeat.
+    #[doc(hidden)]
     pub async fn resize(&self, actor: &str, resize: Resize) -> Result<AuditRecord, Error> {
         let verb = if matches!(resize, Resize::Expand(_)) { "expand_shards" } else { "reshard" };
         self.audited(Asked::new(actor, verb)?, move |edit| Box::pin(edit.resize(resize))).await

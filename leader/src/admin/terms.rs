@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The terms on which a change is made. `Terms::from` an execution, a lease or a user expects it to be as it was read.
+/// The terms on which a change is made. `Terms::from` an execution or a lease expects it to be as it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]

@@ -19,7 +19,7 @@ pub fn parse_from(text: &str, zone: &TimeZone) -> Result<Timestamp, Error> {
 ///
 /// ```
 /// let zone = jiff::tz::TimeZone::get("Asia/Tokyo")?;
-/// assert_eq!(leader::admin::parse_to("2026-12-01", &zone)?.to_string(), "2026-12-01T14:59:59.999999Z");
+/// assert_eq!(leader::admin::internal::parse_to("2026-12-01", &zone)?.to_string(), "2026-12-01T14:59:59.999999Z");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::audit::{Asked, AuditRecord, Edit, Effect};
 use super::filter::Filter;
@@ -14,22 +15,47 @@ use super::password;
 use super::refusal::{not_found, refused};
 use super::terms::Terms;
 use crate::error::{Error, OrInvalid};
-use crate::event::named;
 use crate::store::sql::{By, Listing, Order, Row, Sql, Table, sql, unexpected};
 
 const USERS: Order =
     Order { table: Table { name: "{users}", primary_key: &["namespace", "name"] }, by: &[By::Text("name")] };
 
-named! {
-    /// What someone may do. Each role may do all that the lower ones may.
-    #[derive(PartialOrd, Ord)]
-    Role {
-        /// May look.
-        Viewer = "viewer",
-        /// May also take any [action](super::Action).
-        Operator = "operator",
-        /// May also manage users.
-        Admin = "admin",
+/// What someone may do. Each role may do all that the lower ones may.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Deserialize,
+    Serialize,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Role {
+    /// May look.
+    Viewer,
+    /// May also take any [action](super::Action).
+    Operator,
+    /// May also manage users.
+    Admin,
+}
+
+impl Role {
+    /// Every value that this release has.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -56,6 +82,7 @@ impl User {
 }
 
 /// Expects their role, and whether they are disabled.
+#[doc(hidden)]
 impl From<&User> for Terms {
     fn from(user: &User) -> Self {
         Self::new().expect(user.state())
@@ -130,7 +157,7 @@ pub(super) const USER_COLUMNS: &str = "l.name, l.role, l.disabled, l.created_at"
 pub(super) fn user(row: &Row) -> Result<User, Error> {
     Ok(User {
         name: row.get("name")?,
-        role: Role::from_name(&row.get::<String>("role")?).ok_or_else(unexpected)?,
+        role: row.get::<String>("role")?.parse().map_err(|_| unexpected())?,
         is_disabled: row.get("disabled")?,
         created_at: row.get("created_at")?,
         locked_until: None,
@@ -150,6 +177,7 @@ impl Admin {
     }
 
     /// The [audit log](Self::audit) as someone with this role may see it. Only an admin sees the changes to users.
+    #[doc(hidden)]
     pub async fn audit_for(&self, role: Role, filter: &Filter) -> Result<Page<AuditRecord>, Error> {
         let hidden = sql!(self.syntax(), "l.action NOT IN ({verbs})", verbs = self.syntax().list(VERBS));
         self.audit_where((role < Role::Admin).then_some(hidden), filter).await
@@ -163,6 +191,7 @@ impl Admin {
     }
 
     /// The same, on terms. A repeat with a password is refused unless that is the user's password now.
+    #[doc(hidden)]
     pub async fn change_user_with(
         &self,
         actor: &str,

@@ -29,7 +29,6 @@
 
 mod bus;
 mod log;
-mod named;
 mod scheduler;
 mod status;
 
@@ -38,7 +37,6 @@ use std::time::Duration;
 
 pub(crate) use self::bus::Bus;
 pub use self::bus::Events;
-pub(crate) use self::named::named;
 pub use self::scheduler::{AttemptOutcome, Behind, HandlerSample, Lapse, Sample, SkipReason};
 pub use self::status::RunStatus;
 pub(crate) use self::status::bounded;

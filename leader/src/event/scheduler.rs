@@ -3,27 +3,44 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use super::named;
+use crate::error::Error;
 
-named! {
-    /// Why a tick was not run.
-    SkipReason {
-        /// It was later than the grace period, and the job's `misfire` option passes over such ticks.
-        Missed = "missed",
-        /// An earlier execution was unfinished, and the job's `overlap` option is to skip.
-        Overlap = "overlap",
-        /// The job already had as many ticks waiting as it may.
-        Backlog = "backlog",
-        /// The job was removed before the tick started.
-        Removed = "removed",
-        /// The job was given another schedule, or none, before the tick was fired.
-        Rescheduled = "rescheduled",
-        /// The job was switched off in the configuration.
-        Disabled = "disabled",
-        /// A JVM service ran it, as its [ShedLock](crate::Builder::shedlock) row shows.
-        ShedLock = "shedlock",
+/// Why a tick was not run.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// It was later than the grace period, and the job's `misfire` option passes over such ticks.
+    Missed,
+    /// An earlier execution was unfinished, and the job's `overlap` option is to skip.
+    Overlap,
+    /// The job already had as many ticks waiting as it may.
+    Backlog,
+    /// The job was removed before the tick started.
+    Removed,
+    /// The job was given another schedule, or none, before the tick was fired.
+    Rescheduled,
+    /// The job was switched off in the configuration.
+    Disabled,
+    /// A JVM service ran it, as its [ShedLock](crate::Builder::shedlock) row shows.
+    #[serde(rename = "shedlock")]
+    #[strum(serialize = "shedlock")]
+    ShedLock,
+}
+
+impl SkipReason {
+    /// Every value that this release has.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -34,38 +51,54 @@ impl SkipReason {
     }
 }
 
-named! {
-    /// What became of an execution after one attempt.
-    AttemptOutcome {
-        /// It is done.
-        Done = "done",
-        /// The attempt failed, and there will be another.
-        Retry = "retry",
-        /// The attempt failed or was cut short, and was the last.
-        Dead = "dead",
-        /// The lease was lost, and there will be another attempt.
-        Interrupted = "interrupted",
-        /// A shutdown cancelled it, and it is waiting again with no attempt spent.
-        Requeued = "requeued",
-        /// The handler asked to run again later, with no attempt spent.
-        Snoozed = "snoozed",
-        /// The handler called it off, or the job is disabled.
-        Cancelled = "cancelled",
+/// What became of an execution after one attempt.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum AttemptOutcome {
+    /// It is done.
+    Done,
+    /// The attempt failed, and there will be another.
+    Retry,
+    /// The attempt failed or was cut short, and was the last.
+    Dead,
+    /// The lease was lost, and there will be another attempt.
+    Interrupted,
+    /// A shutdown cancelled it, and it is waiting again with no attempt spent.
+    Requeued,
+    /// The handler asked to run again later, with no attempt spent.
+    Snoozed,
+    /// The handler called it off, or the job is disabled.
+    Cancelled,
+}
+
+impl AttemptOutcome {
+    /// Every value that this release has.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-named! {
-    /// What is wrong with a tick that keeps its job behind.
-    Lapse {
-        /// It has used up its attempts.
-        Dead = "dead",
-        /// It was not run.
-        Skipped = "skipped",
-        /// No node has fired it.
-        Unfired = "unfired",
-        /// It is unfinished past its deadline.
-        Overdue = "overdue",
-    }
+/// What is wrong with a tick that keeps its job behind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Lapse {
+    /// It has used up its attempts.
+    Dead,
+    /// It was not run.
+    Skipped,
+    /// No node has fired it.
+    Unfired,
+    /// It is unfinished past its deadline.
+    Overdue,
 }
 
 /// A job that has missed a tick, and has had no later one done.

@@ -44,8 +44,8 @@ pub use self::api::{
     Next, Payload, State, States, Task, Within,
 };
 pub use self::model::{
-    Advice, AttemptError, Concern, ConcernKind, ExecutionId, ExecutionQuery, ExecutionRecord, ExecutionState, Gap,
-    JobRecord, Misfire, Missing, NodeRecord, Overlap, Progress, Role, Schedule, Skip,
+    Advice, AttemptError, ExecutionId, ExecutionQuery, ExecutionRecord, ExecutionState, Gap, JobQuery, JobRecord,
+    Misfire, Missing, NodeRecord, Overlap, Progress, Role, Schedule, Skip,
 };
 #[cfg(feature = "admin")]
 pub(crate) use self::model::{Cut, SHARDS};

@@ -53,7 +53,7 @@ async fn only_what_was_counted_is_changed(db: Database) {
     assert_eq!(keys(&admin, "dead").await, ["a3"]);
     let done = admin.select(Bulk::Requeue, &Filter::new().state("done")).await;
     assert_eq!(done.unwrap_err().kind(), ErrorKind::InvalidInput);
-    assert_eq!(refusal(&admin, Action::RequeueDead { name: "z".into() }).await, ErrorKind::NotFound);
+    assert_eq!(refusal(&admin, Action::requeue_dead("z")).await, ErrorKind::NotFound);
 }
 
 async fn a_cancel_and_its_repeat_leave_what_arrived_since_the_count(db: Database) {
@@ -83,7 +83,7 @@ async fn many_are_changed_in_batches_that_are_each_audited(db: Database) {
     let (admin, client) = declare(&db, [idle("x")]).await;
     client.enqueue_all((0..2_100).map(|key| Task::new("x").key(key))).await.unwrap();
     kill_all(&db).await;
-    let requeue = Action::RequeueDead { name: "x".into() };
+    let requeue = Action::requeue_dead("x");
     assert_eq!(admin.preview("tester", requeue.clone()).await.unwrap().after["requeued"], 2_100);
     assert_eq!(apply(&admin, requeue).await.after["requeued"], 2_100);
     let log = admin.audit(&Filter::new()).await.unwrap().items;
@@ -120,8 +120,5 @@ async fn a_batch_that_times_out_is_made_smaller(db: Database) {
     )
     .await;
     let hasty = ElectorFactory::builder().statement_timeout(2 * SECOND).connect(&db.url()).await.unwrap();
-    assert_eq!(
-        apply(&Admin::new(&hasty).unwrap(), Action::RequeueDead { name: "x".into() }).await.after["requeued"],
-        300
-    );
+    assert_eq!(apply(&Admin::new(&hasty).unwrap(), Action::requeue_dead("x")).await.after["requeued"], 300);
 }

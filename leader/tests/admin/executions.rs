@@ -32,7 +32,7 @@ async fn cancelling_stops_a_running_handler_for_good(db: Database) {
     let lease = leases.recv().await.unwrap();
     assert_eq!(admin.outbox(&Filter::new().node("a")).await.unwrap().items[0].id, id);
 
-    apply(&admin, Action::Cancel { id }).await;
+    apply(&admin, Action::cancel(id)).await;
     lease.lost().await;
     scheduler.client().enqueue(Task::new("x")).await.unwrap();
     until(&admin, 1, "done").await;
@@ -41,8 +41,8 @@ async fn cancelling_stops_a_running_handler_for_good(db: Database) {
     assert!(leases.try_recv().is_err(), "it ran again");
     assert_eq!(admin.execution(id).await.unwrap().0.state, ExecutionState::Cancelled);
     assert!(admin.outbox(&Filter::new()).await.unwrap().items.is_empty());
-    assert_eq!(refusal(&admin, Action::Cancel { id }).await, ErrorKind::Refused);
-    assert_eq!(refusal(&admin, Action::Cancel { id: "0".repeat(32).parse().unwrap() }).await, ErrorKind::NotFound);
+    assert_eq!(refusal(&admin, Action::cancel(id)).await, ErrorKind::Refused);
+    assert_eq!(refusal(&admin, Action::cancel("0".repeat(32).parse().unwrap())).await, ErrorKind::NotFound);
 }
 
 async fn cancelling_stops_an_execution_that_waits_for_its_lease(db: Database) {
@@ -54,7 +54,7 @@ async fn cancelling_stops_an_execution_that_waits_for_its_lease(db: Database) {
     enqueue("free").await;
     until(&admin, 1, "done").await;
 
-    apply(&admin, Action::Cancel { id }).await;
+    apply(&admin, Action::cancel(id)).await;
     direct_call.release().await.unwrap();
     enqueue("held").await;
     until(&admin, 2, "done").await;
@@ -77,11 +77,11 @@ async fn dead_executions_can_be_requeued(db: Database) {
     assert_eq!(admin.runs(&Filter::new()).await.unwrap().items, in_state(&admin, "dead").await, "one has yet to run");
 
     works.store(true, Ordering::SeqCst);
-    apply(&admin, Action::Requeue { id }).await;
+    apply(&admin, Action::requeue(id)).await;
     assert_eq!((until(&admin, 1, "done").await[0].id, in_state(&admin, "dead").await.len()), (id, 2));
-    assert_eq!(refusal(&admin, Action::Requeue { id }).await, ErrorKind::Refused, "done must stay done");
+    assert_eq!(refusal(&admin, Action::requeue(id)).await, ErrorKind::Refused, "done must stay done");
 
-    assert_eq!(apply(&admin, Action::RequeueDead { name: "x".into() }).await.after["requeued"], 2);
+    assert_eq!(apply(&admin, Action::requeue_dead("x")).await.after["requeued"], 2);
     until(&admin, 3, "done").await;
 }
 
@@ -97,10 +97,10 @@ async fn cancelling_and_requeueing_unpark_what_may_now_be_first(db: Database) {
     let parked = async || db.ints("SELECT parked FROM leader_executions ORDER BY scheduled_at").await;
 
     db.execute("UPDATE leader_executions SET parked = 1").await;
-    apply(&admin, Action::Cancel { id: ids[1] }).await;
+    apply(&admin, Action::cancel(ids[1])).await;
     assert_eq!(parked().await, [1, 0, 0, 1]);
     // An earlier release leaves the hint on what it finishes.
     db.execute("UPDATE leader_executions SET parked = 1").await;
-    apply(&admin, Action::Requeue { id: ids[1] }).await;
+    apply(&admin, Action::requeue(ids[1])).await;
     assert_eq!(parked().await, [1, 0, 1, 1]);
 }

@@ -1,7 +1,8 @@
 //! Finding what people look for.
 
 use leader::Timestamp;
-use leader::admin::{Action, Filter, parse_from, parse_to};
+use leader::admin::internal::{parse_from, parse_to};
+use leader::admin::{Action, Filter};
 use leader::scheduler::{Schedule, Task};
 use xtask::kit::Database;
 
@@ -57,8 +58,8 @@ async fn jobs_are_found_by_being_behind(db: Database) {
 
 async fn the_audit_log_is_found_by_action_target_and_time(db: Database) {
     let (admin, _) = declare(&db, [idle("x")]).await;
-    let run = apply(&admin, Action::RunNow { name: "x".into(), key: "Acme".into() }).await;
-    let pause = apply(&admin, Action::PauseAll { name: "x".into() }).await;
+    let run = apply(&admin, Action::run_now("x", "Acme")).await;
+    let pause = apply(&admin, Action::pause_all("x")).await;
     for (filter, expected) in [
         (Filter::new().name(" Tester").action("Run now"), vec![run.clone()]),
         (Filter::new().search("acme"), vec![run.clone()]),

@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
+use leader::admin::internal::ConcernKind;
 use leader::admin::{Action, Admin, Bulk, Filter, Terms};
-use leader::scheduler::{ConcernKind, Execution, Job, Misfire, Schedule};
+use leader::scheduler::{Execution, Job, Misfire, Schedule};
 use leader::{ErrorKind, Timestamp};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -29,11 +30,15 @@ pub(crate) fn day(number: i16) -> Timestamp {
 }
 
 fn backfill(from: i16, to: i16, force: bool) -> Action {
-    Action::Backfill { name: "x".into(), key: String::new(), from: day(from), to: day(to), force }
+    if force {
+        Action::force_backfill("x", "", day(from), day(to))
+    } else {
+        Action::backfill("x", "", day(from), day(to))
+    }
 }
 
 fn dismiss(from: i16, to: i16) -> Action {
-    Action::DismissGaps { name: "x".into(), key: String::new(), from: day(from), to: day(to) }
+    Action::dismiss_gaps("x", "", day(from), day(to))
 }
 
 fn daily(job: Job) -> Job {
@@ -102,14 +107,14 @@ async fn a_backfill_runs_nothing_twice_though_the_executions_are_pruned(db: Data
 async fn a_paused_job_can_be_backfilled(db: Database) {
     let (job, ran) = recording();
     let (admin, job) = neglected(&db, job).await;
-    apply(&admin, Action::Pause { name: "x".into(), key: String::new() }).await;
+    apply(&admin, Action::pause("x", "")).await;
     let _node = node(&db, "a", [job.misfire(Misfire::CatchUp)]).await.start().await.unwrap();
     assert_eq!(apply(&admin, backfill(1, 2, false)).await.after["enqueued"], 2);
     until(&admin, 2, "done").await;
     assert_eq!(gap_starts(&admin).await, [0, 3].map(day));
     assert!(admin.sample().await.unwrap().concerns().iter().any(|concern| concern.kind == ConcernKind::Paused));
 
-    apply(&admin, Action::Resume { name: "x".into(), key: String::new() }).await;
+    apply(&admin, Action::resume("x", "")).await;
     until(&admin, 4, "done").await;
     assert_eq!(ran.lock()[..4], [1, 2, 3, 4].map(day));
 }
@@ -143,7 +148,7 @@ async fn a_job_is_behind_until_each_lapse_is_dismissed(db: Database) {
     assert_eq!((behind_since(&admin).await, gap_starts(&admin).await), (Some(day(1)), vec![day(1)]));
     let skipped = in_state(&admin, "skipped").await;
     for id in [skipped[0].id, dead[0].id, dead[3].id] {
-        apply(&admin, Action::Dismiss { id }).await;
+        apply(&admin, Action::dismiss(id)).await;
     }
     assert_eq!(behind_since(&admin).await, Some(dead[2].scheduled_at));
     assert_eq!(apply(&admin, dismiss(-20, 1000)).await.after["dismissed"], 2);
@@ -194,7 +199,7 @@ async fn more_lapses_than_are_read_at_once_are_not_passed_over(db: Database) {
 /// A node would cancel the execution, which would close the gap with nothing run.
 async fn nothing_is_enqueued_for_a_disabled_job(db: Database) {
     let (admin, _) = neglected(&db, idle("x").enabled(false)).await;
-    for action in [backfill(-1, -1, true), Action::RunNow { name: "x".into(), key: String::new() }] {
+    for action in [backfill(-1, -1, true), Action::run_now("x", "")] {
         assert_eq!(refusal(&admin, action).await, ErrorKind::Refused);
     }
 }

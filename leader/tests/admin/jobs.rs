@@ -25,7 +25,7 @@ xtask::on_every_server!(a_change_that_gave_up_waiting_holds_up_no_other);
 const HOUR: std::time::Duration = SECOND.saturating_mul(3_600);
 
 fn pause(name: &str, key: &str) -> Action {
-    Action::Pause { name: name.into(), key: key.into() }
+    Action::pause(name, key)
 }
 
 async fn cursor(admin: &Admin, name: &str) -> leader::Timestamp {
@@ -72,7 +72,7 @@ async fn a_pause_outlasts_a_deploy_and_is_audited(db: Database) {
     eventually("the other job goes on", async || cursor(&admin, "clock").await > later).await;
     assert_eq!(cursor(&admin, "paused").await, stopped_at);
 
-    apply(&admin, Action::Resume { name: "paused".into(), key: String::new() }).await;
+    apply(&admin, Action::resume("paused", "")).await;
     eventually("it fires again", async || cursor(&admin, "paused").await > stopped_at).await;
     assert_eq!(refusal(&admin, pause("paused", "no such key")).await, ErrorKind::NotFound);
     let log = admin.audit(&Filter::new()).await.unwrap().items;
@@ -94,18 +94,18 @@ async fn running_now_uses_the_payload_of_the_job(db: Database) {
     let never = Schedule::at("2999-01-01T00:00Z".parse().unwrap());
     scheduler.client().schedule(Task::new("add").key("k").payload(&7), &never).await.unwrap();
 
-    let record = apply(&admin, Action::RunNow { name: "add".into(), key: "k".into() }).await;
+    let record = apply(&admin, Action::run_now("add", "k")).await;
     let id = until(&admin, 1, "done").await[0].id;
     assert_eq!((record.after, total.load(Ordering::SeqCst)), (json!({ "execution": id.to_string() }), 7));
     assert_eq!(admin.execution(id).await.unwrap().1.as_deref(), Some("7"));
-    assert_eq!(refusal(&admin, Action::RunNow { name: "ad".into(), key: "k".into() }).await, ErrorKind::NotFound);
-    assert_eq!(refusal(&admin, Action::RunNow { name: "add".into(), key: "K".into() }).await, ErrorKind::NotFound);
+    assert_eq!(refusal(&admin, Action::run_now("ad", "k")).await, ErrorKind::NotFound);
+    assert_eq!(refusal(&admin, Action::run_now("add", "K")).await, ErrorKind::NotFound);
 }
 
 async fn only_an_orphan_can_be_removed(db: Database) {
     let (admin, scheduler) =
         (admin(&db).await, node(&db, "a", [idle("old").every(HOUR * 24)]).await.start().await.unwrap());
-    let remove = Action::RemoveOrphan { name: "old".into() };
+    let remove = Action::remove_orphan("old");
     assert_eq!(refusal(&admin, remove.clone()).await, ErrorKind::Refused);
 
     scheduler.shutdown().await;
@@ -118,14 +118,14 @@ async fn only_an_orphan_can_be_removed(db: Database) {
     );
     let cancelled = in_state(&admin, "cancelled").await.remove(0);
     assert_eq!(cancelled.name, "old");
-    assert_eq!(refusal(&admin, Action::Requeue { id: cancelled.id }).await, ErrorKind::NotFound);
+    assert_eq!(refusal(&admin, Action::requeue(cancelled.id)).await, ErrorKind::NotFound);
 }
 
 async fn the_handler_of_a_drained_node_is_not_removed_as_an_orphan(db: Database) {
     let (admin, _scheduler) = (admin(&db).await, node(&db, "a", [idle("x").every(HOUR)]).await.start().await.unwrap());
-    apply(&admin, Action::Drain { node: "a".into() }).await;
+    apply(&admin, Action::drain("a")).await;
     eventually("it looks orphaned", async || admin.jobs(&Filter::new()).await.unwrap().items[0].is_orphaned).await;
-    assert_eq!(refusal(&admin, Action::RemoveOrphan { name: "x".into() }).await, ErrorKind::Refused);
+    assert_eq!(refusal(&admin, Action::remove_orphan("x")).await, ErrorKind::Refused);
 }
 
 async fn each_node_id_is_listed_once_and_its_drain_outlasts_it(db: Database) {
@@ -135,13 +135,13 @@ async fn each_node_id_is_listed_once_and_its_drain_outlasts_it(db: Database) {
         nodes.push(node(&db, id, []).await.start().await.unwrap());
     }
     assert_eq!(admin.nodes().await.unwrap().iter().map(|node| &node.node_id).collect::<Vec<_>>(), ["a", "b"]);
-    let drain = async |id: &str| apply(&admin, Action::Drain { node: id.into() }).await.summary;
+    let drain = async |id: &str| apply(&admin, Action::drain(id)).await.summary;
     assert!(!drain("a").await.contains("no job fires") && drain("b").await.contains("no job fires"));
 
     nodes[2].shutdown().await;
     eventually("it has stopped", async || admin.stopped_drains().await.unwrap() == ["b"]).await;
     for id in ["b", "a", "a"] {
-        apply(&admin, Action::Undrain { node: id.into() }).await;
+        apply(&admin, Action::undrain(id)).await;
     }
     assert!(admin.stopped_drains().await.unwrap().is_empty());
 }
@@ -153,5 +153,5 @@ async fn a_change_that_gave_up_waiting_holds_up_no_other(db: Database) {
     session.execute("BEGIN; SELECT 1 FROM leader_jobs FOR UPDATE").await;
 
     assert_eq!(refusal(&Admin::new(&hasty).unwrap(), pause("x", "")).await, ErrorKind::Unavailable);
-    apply(&admin, Action::Drain { node: "a".into() }).await;
+    apply(&admin, Action::drain("a")).await;
 }

@@ -16,7 +16,10 @@ xtask::on_every_database!(
 );
 
 fn revoke(name: &str, slot: Option<u32>) -> Action {
-    Action::Revoke { name: name.into(), key: String::new(), slot }
+    match slot {
+        Some(slot) => Action::revoke_slot(name, "", slot),
+        None => Action::revoke(name, ""),
+    }
 }
 
 async fn a_revoked_lease_is_not_renewed_and_comes_free_only_when_its_holder_stops(db: Database) {

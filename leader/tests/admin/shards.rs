@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use leader::admin::{Action, Admin, Resize};
+use leader::admin::internal::Resize;
+use leader::admin::{Action, Admin};
 use leader::scheduler::{Execution, Job, Misfire, Overlap, Role, Schedule, Task};
 use leader::{ErrorKind, Timestamp};
 use parking_lot::Mutex;
@@ -19,7 +20,7 @@ xtask::on_every_database!(
 );
 
 fn drain(node: &str) -> Action {
-    Action::Drain { node: node.into() }
+    Action::drain(node)
 }
 
 async fn until_owned(admin: &Admin, expected: &[(&str, usize)]) {
@@ -46,7 +47,7 @@ async fn a_drained_node_works_only_where_no_other_can(db: Database) {
         assert_eq!(done.node_id.as_deref(), Some(if done.name == "shared" { "b" } else { "a" }));
     }
 
-    apply(&admin, Action::Undrain { node: "a".into() }).await;
+    apply(&admin, Action::undrain("a")).await;
     until_owned(&admin, &[("a", 16), ("b", 16)]).await;
 }
 

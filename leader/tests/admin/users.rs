@@ -2,7 +2,8 @@
 
 use futures_util::future::join_all;
 use leader::ErrorKind;
-use leader::admin::{Admin, Filter, Role, Session, SignIn, Source, Terms, UserChange};
+use leader::admin::internal::{Session, SignIn, Source};
+use leader::admin::{Admin, Filter, Role, Terms, UserChange};
 use xtask::kit::Database;
 
 use crate::support::admin;
@@ -30,7 +31,7 @@ async fn with_user(db: &Database) -> Admin {
 }
 
 async fn sign_in(admin: &Admin) -> Session {
-    match admin.sign_in(" Ops ", PASSWORD).await.unwrap() {
+    match admin.sign_in(" Ops ", PASSWORD, &Source::new()).await.unwrap() {
         SignIn::Accepted(session) => session,
         other => panic!("{other:?}"),
     }
@@ -55,7 +56,10 @@ async fn a_session_works_on_every_replica_until_it_is_ended(db: Database) {
 
     let session = sign_in(&here).await;
     change(&here, UserChange::Disable).await;
-    assert!(role(&session).await.is_none() && matches!(here.sign_in("ops", PASSWORD).await, Ok(SignIn::Refused)));
+    assert!(
+        role(&session).await.is_none()
+            && matches!(here.sign_in("ops", PASSWORD, &Source::new()).await, Ok(SignIn::Refused))
+    );
     change(&here, UserChange::Enable).await;
     assert_eq!(role(&session).await, None, "enabling revives no session");
 
@@ -69,13 +73,14 @@ async fn a_session_works_on_every_replica_until_it_is_ended(db: Database) {
 async fn attempts_are_bounded_across_replicas(db: Database) {
     let replicas = [with_user(&db).await, admin(&db).await];
     for name in ["ops", "nobody"] {
-        let attempts = join_all(replicas.iter().cycle().take(7).map(|admin| admin.sign_in(name, "wrong"))).await;
+        let attempts =
+            join_all(replicas.iter().cycle().take(7).map(|admin| admin.sign_in(name, "wrong", &Source::new()))).await;
         assert_eq!(
             attempts.into_iter().filter(|attempt| matches!(attempt.as_ref().unwrap(), SignIn::Refused)).count(),
             5
         );
     }
-    assert!(matches!(replicas[0].sign_in("ops", PASSWORD).await, Ok(SignIn::Throttled { .. })));
+    assert!(matches!(replicas[0].sign_in("ops", PASSWORD, &Source::new()).await, Ok(SignIn::Throttled { .. })));
     db.execute("UPDATE leader_sign_ins SET expires_at = 1").await;
     sign_in(&replicas[0]).await;
 }
@@ -99,7 +104,7 @@ async fn no_secret_is_stored_or_shown(db: Database) {
 async fn a_guesser_cannot_lock_out_another_address_or_a_known_device(db: Database) {
     let admin = with_user(&db).await;
     let from = |address| Source::new().address(address);
-    let attempt = async |password, source| admin.sign_in_from("ops", password, &source).await.unwrap();
+    let attempt = async |password, source| admin.sign_in("ops", password, &source).await.unwrap();
     let user = async || admin.users(&Filter::new()).await.unwrap().items.remove(0);
     attempt("wrong", from("guesser")).await;
     db.execute("UPDATE leader_sign_ins SET attempts = 5").await;
@@ -146,5 +151,5 @@ async fn anyone_can_change_their_own_password(db: Database) {
     assert_eq!(admin.change_password(&old, PASSWORD, "short").await.unwrap_err().kind(), ErrorKind::InvalidInput);
     let Ok(SignIn::Accepted(new)) = admin.change_password(&old, PASSWORD, NEW).await else { panic!("refused") };
     assert!(admin.session(old.token()).await.unwrap().is_none() && admin.session(new.token()).await.unwrap().is_some());
-    assert!(matches!(admin.sign_in("ops", PASSWORD).await, Ok(SignIn::Refused)));
+    assert!(matches!(admin.sign_in("ops", PASSWORD, &Source::new()).await, Ok(SignIn::Refused)));
 }

@@ -262,14 +262,14 @@ async fn an_operators_action_gives_its_connection_back(db: Database) {
     let lock_out = if db.backend() == Backend::Postgres { "NOLOGIN" } else { "ACCOUNT LOCK" };
     db.execute(&format!("ALTER USER {} {lock_out}", user.name)).await;
 
-    let run = async |name: &str| admin.apply("ann", Action::RunNow { name: name.into(), key: String::new() }).await;
+    let run = async |name: &str| admin.apply("ann", Action::run_now(name, "")).await;
     for _ in 0..2 {
         run("job").await.unwrap();
         assert_eq!(run("other").await.unwrap_err().kind(), ErrorKind::NotFound);
     }
     // Neither has left the lock behind.
     let other = Admin::new(&connect(&db).await).unwrap();
-    other.apply("bob", Action::RunNow { name: "job".into(), key: String::new() }).await.unwrap();
+    other.apply("bob", Action::run_now("job", "")).await.unwrap();
 }
 
 /// PostgreSQL keeps three of its hundred for superusers. On a server of its own, which has room for them.

@@ -3,7 +3,7 @@
 use leader::Timestamp;
 use leader::scheduler::ExecutionState::{Done, Skipped};
 use leader::scheduler::SkipReason::{Missed, Removed, Rescheduled};
-use leader::scheduler::{Client, Execution, Job, Misfire, Overlap, Schedule, Scheduler, SkipReason, Task};
+use leader::scheduler::{Client, Execution, Job, JobQuery, Misfire, Overlap, Schedule, Scheduler, SkipReason, Task};
 use leader::testing::Simulation;
 use xtask::kit::{Database, eventually};
 
@@ -175,8 +175,10 @@ async fn a_one_off_job_that_was_pruned_does_not_run_again(store: Store) {
     let node = store.node("a").await.retention(TICK).jobs([runs.job("import")]).start().await.unwrap();
     let client = node.client();
     let once = Schedule::at(store.now());
-    let is_pruned =
-        async || client.jobs("import", None, 1).await.unwrap().is_empty() && records(client, "import").await.is_empty();
+    let is_pruned = async || {
+        client.jobs(JobQuery::new("import").limit(1)).await.unwrap().is_empty()
+            && records(client, "import").await.is_empty()
+    };
     client.schedule(Task::new("import"), &once).await.unwrap();
     runs.reach(1).await;
     eventually("it is pruned", is_pruned).await;
@@ -229,7 +231,14 @@ async fn a_cursor_from_other_zone_rules_fires_its_local_time_once(db: Database) 
     let _node = start(&factory, [runs.job("close")]).await;
     until(&client, "close", 3, Done).await;
     assert_eq!(runs.ticks(), [soon; 3]);
-    assert!(client.jobs("close", None, 3).await.unwrap().iter().all(|job| job.next_at == Some(soon + 24 * HOUR)));
+    assert!(
+        client
+            .jobs(JobQuery::new("close").limit(3))
+            .await
+            .unwrap()
+            .iter()
+            .all(|job| job.next_at == Some(soon + 24 * HOUR))
+    );
 }
 
 #[tokio::test(start_paused = true)]

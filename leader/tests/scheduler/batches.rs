@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::iter::repeat_n;
 
-use leader::scheduler::{Client, Execution, ExecutionId, Schedule, Task};
+use leader::scheduler::{Client, Execution, ExecutionId, JobQuery, Schedule, Task};
 use leader::{ElectorFactory, ErrorKind};
 use xtask::kit::Database;
 
@@ -154,6 +154,6 @@ async fn an_independent_task_cannot_be_scheduled(store: Store) {
     let client = declare_mail(&store.factory("api").await).await;
     let hourly = Schedule::every(HOUR).unwrap();
     assert_refused(client.schedule(mail().independent(), &hourly).await, "independent");
-    assert_eq!(client.jobs("mail", None, 1).await.unwrap(), []);
+    assert_eq!(client.jobs(JobQuery::new("mail").limit(1)).await.unwrap(), []);
     client.schedule(mail().independent().key("acme"), &hourly).await.unwrap();
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use leader::Timestamp;
 use leader::scheduler::ExecutionState::{Claimed, Done, Pending, Skipped};
-use leader::scheduler::{Execution, ExecutionQuery, Job, Overlap, Payload, Schedule, SkipReason, Task};
+use leader::scheduler::{Execution, ExecutionQuery, Job, JobQuery, Overlap, Payload, Schedule, SkipReason, Task};
 use parking_lot::Mutex;
 use xtask::kit::eventually;
 
@@ -101,7 +101,7 @@ async fn what_is_past_a_limit_is_refused() {
         assert_refused(client.enqueue(task).await, cause);
     }
     assert_refused(client.schedule(Task::new("echo").at(MIDNIGHT), &Schedule::at(MIDNIGHT)).await, "`Task::at`");
-    assert_refused(client.jobs("echo", None, 0).await, "1 to 1,000");
+    assert_refused(client.jobs(JobQuery::new("echo").limit(0)).await, "1 to 1,000");
 }
 
 async fn removing_a_job_skips_its_waiting_ticks_and_lets_the_running_one_be(store: Store) {
@@ -115,7 +115,7 @@ async fn removing_a_job_skips_its_waiting_ticks_and_lets_the_running_one_be(stor
 
     assert!(client.remove("sync", "acme").await.unwrap());
     assert!(!client.remove("sync", "acme").await.unwrap());
-    assert_eq!(client.jobs("sync", None, 1).await.unwrap(), []);
+    assert_eq!(client.jobs(JobQuery::new("sync").limit(1)).await.unwrap(), []);
     let (task, ticks): (Vec<_>, Vec<_>) = records(client, "sync").await.into_iter().partition(|run| run.id == enqueued);
     assert_eq!((task[0].state, ticks[0].state), (Pending, Claimed));
     assert!(ticks[1..].iter().all(|tick| tick.state == Skipped && tick.skip.unwrap().reason == SkipReason::Removed));
@@ -144,9 +144,9 @@ async fn jobs_and_executions_are_read_in_pages(store: Store) {
         client.schedule(Task::new("echo").key(key), &Schedule::every(HOUR).unwrap()).await.unwrap();
         ids.push(client.enqueue(Task::new("echo").key(key).at(MIDNIGHT)).await.unwrap());
     }
-    let keys =
-        async |after| client.jobs("echo", after, 2).await.unwrap().into_iter().map(|job| job.key).collect::<Vec<_>>();
-    assert_eq!([keys(None).await, keys(Some("a")).await], [["", "a"], ["b", "c"]]);
+    let keys = async |query| client.jobs(query).await.unwrap().into_iter().map(|job| job.key).collect::<Vec<_>>();
+    let query = JobQuery::new("echo").limit(2);
+    assert_eq!([keys(query.clone()).await, keys(query.after("a")).await], [["", "a"], ["b", "c"]]);
 
     let page = async |query| client.executions(query).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>();
     assert_eq!(page(ExecutionQuery::new().limit(2)).await, [ids[3], ids[2]]);
@@ -165,6 +165,6 @@ async fn the_ends_of_time_stop_nothing(store: Store) {
     }
     eventually("those of the past have run", async || runs.ticks() == [Timestamp::MIN; 2]).await;
     assert_eq!(records(node.client(), "edge").await.len(), 3);
-    assert_eq!(node.client().jobs("edge", None, 10).await.unwrap().len(), 2);
+    assert_eq!(node.client().jobs(JobQuery::new("edge").limit(10)).await.unwrap().len(), 2);
     assert_eq!(node.client().sample().await.unwrap().handlers[0].jobs, 1);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use leader::scheduler::ExecutionState::{Done, Pending};
-use leader::scheduler::{Client, JobRecord, Schedule, Task};
+use leader::scheduler::{Client, JobQuery, JobRecord, Schedule, Task};
 use leader::{ElectorFactory, Timestamp};
 use xtask::Backend;
 use xtask::kit::{Database, eventually};
@@ -35,7 +35,7 @@ async fn three_processes_that_are_killed_and_frozen_book_each_tick_once(db: Data
     for key in 0..4 {
         client.schedule(Task::new("book").key(key), &Schedule::every(period).unwrap()).await.unwrap();
     }
-    let first = client.jobs("book", None, 4).await.unwrap();
+    let first = client.jobs(JobQuery::new("book").limit(4)).await.unwrap();
 
     let spawn = || (Replica::start(&db.url(), "default", ""), false);
     let mut replicas = [(); 3].map(|()| spawn());
@@ -60,7 +60,7 @@ async fn three_processes_that_are_killed_and_frozen_book_each_tick_once(db: Data
     }
 
     let end = Timestamp::now();
-    let cursors = async || client.jobs("book", None, 4).await.unwrap();
+    let cursors = async || client.jobs(JobQuery::new("book").limit(4)).await.unwrap();
     eventually("firing has caught up", async || cursors().await.iter().all(|job| job.next_at > Some(end))).await;
     for job in &first {
         client.pause("book", &job.key).await.unwrap();

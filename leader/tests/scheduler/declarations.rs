@@ -1,6 +1,6 @@
 //! Declared jobs that are overridden, removed or deleted while their nodes run.
 
-use leader::scheduler::{Client, Job, Schedule, Scheduler, Task};
+use leader::scheduler::{Client, Job, JobQuery, Schedule, Scheduler, Task};
 use xtask::kit::{Database, eventually};
 
 use crate::support::{Runs, SHORT, Store, connect, declare, job};
@@ -45,7 +45,7 @@ async fn a_declared_job_that_is_removed_comes_back(store: Store) {
     let node = store.node("a").await.shard_lease(SHORT).jobs(report("0 2 * * *")).start().await.unwrap();
     let client = node.client();
     assert!(client.remove("report", "").await.unwrap());
-    eventually("it is back", async || client.jobs("report", None, 1).await.unwrap().len() == 1).await;
+    eventually("it is back", async || client.jobs(JobQuery::new("report").limit(1)).await.unwrap().len() == 1).await;
 }
 
 async fn a_declared_job_goes_on_whichever_of_its_rows_is_deleted(db: Database) {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leader::Timestamp;
 use leader::scheduler::ExecutionState::Done;
-use leader::scheduler::{Overlap, Schedule, Scheduler, Task};
+use leader::scheduler::{JobQuery, Overlap, Schedule, Scheduler, Task};
 use leader::testing::Cluster;
 use tokio::time::sleep;
 use xtask::Backend;
@@ -41,7 +41,7 @@ async fn an_old_owner_cannot_advance_a_job(db: Database) {
     for key in 0..12 {
         node.client().schedule(Task::new("tick").key(key), &due).await.unwrap();
     }
-    let jobs = async || node.client().jobs("tick", None, 100).await.unwrap();
+    let jobs = async || node.client().jobs(JobQuery::new("tick").limit(100)).await.unwrap();
     let ours = jobs().await.iter().filter(|job| job.shard == 0).count();
     until(node.client(), "tick", ours, Done).await;
     assert!((0..3).all(|shard| node.shards().contains(&shard)) && (1..12).contains(&ours));

@@ -1,7 +1,6 @@
 //! What sqlx logs of our statements in the caller's transaction. A process hears that from every thread.
 
 use std::env;
-use std::fmt::Write;
 use std::process::Command;
 
 use leader::Timestamp;
@@ -39,10 +38,7 @@ async fn assert_discreet(url: &str) {
     process.wait_for_line(|line| line.text.contains("test result")).await;
     let log: String = process.lines().into_iter().map(|line| line.text + "\n").collect();
     assert!(log.contains("1 passed") && log.contains("leader_checkpoints"), "{log}");
-    let hex = SECRET.bytes().fold(String::new(), |mut hex, byte| {
-        write!(hex, "{byte:02x}").unwrap();
-        hex
-    });
+    let hex = hex::encode(SECRET);
     assert!(!log.contains(SECRET) && !log.contains(&hex), "a secret was logged");
 }
 

@@ -1,6 +1,6 @@
 //! The scheduler on every store: the promises P9 to P13.
 
-#![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "scheduler", feature = "macros"))]
+#![cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite", feature = "admin", feature = "macros"))]
 #![expect(clippy::unwrap_used, reason = "the tests are async functions that a macro calls")]
 
 #[macro_use]

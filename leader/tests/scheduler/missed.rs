@@ -1,7 +1,8 @@
 //! A missed run is never silent: the promise P14.
 
+use leader::admin::internal::ConcernKind;
 use leader::event::Lapse;
-use leader::scheduler::{Client, ConcernKind, ExecutionState, Job, Misfire, Overlap, Payload, Schedule, Task};
+use leader::scheduler::{Client, ExecutionState, Job, Misfire, Overlap, Payload, Schedule, Task};
 use xtask::kit::eventually;
 
 use crate::gate::Gate;

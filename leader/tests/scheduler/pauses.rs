@@ -1,6 +1,7 @@
 //! Pausing a whole handler.
 
-use leader::scheduler::{ConcernKind, ExecutionState, Schedule, Task};
+use leader::admin::internal::ConcernKind;
+use leader::scheduler::{ExecutionState, Schedule, Task};
 
 use crate::support::{Runs, SECOND, Store, TICK, declare, job, until};
 

@@ -1,7 +1,7 @@
 //! What is pruned, and what never is.
 
 use leader::scheduler::ExecutionState::{Dead, Done, Pending, Skipped};
-use leader::scheduler::{ExecutionQuery, Misfire, Schedule, Scheduler, Task};
+use leader::scheduler::{ExecutionQuery, JobQuery, Misfire, Schedule, Scheduler, Task};
 use leader::testing::Simulation;
 use xtask::kit::eventually;
 
@@ -31,7 +31,7 @@ async fn finished_executions_and_spent_jobs_go_and_all_else_stays(store: Store) 
     let states = async || {
         client.executions(ExecutionQuery::new()).await.unwrap().iter().map(|run| run.state).collect::<Vec<_>>()
     };
-    let has_job = async |name| !client.jobs(name, None, 1).await.unwrap().is_empty();
+    let has_job = async |name| !client.jobs(JobQuery::new(name).limit(1)).await.unwrap().is_empty();
     let second = node(HOUR).retention(SECOND).start().await.unwrap();
     eventually("the old are gone", async || states().await.len() == 2 && !has_job("done").await).await;
     eventually("a paused job is no exception", async || !has_job("missed").await).await;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use leader::scheduler::{
-    Builder, Client, Execution, ExecutionQuery, ExecutionRecord, ExecutionState, Job, JobRecord, Overlap, Role,
-    Scheduler,
+    Builder, Client, Execution, ExecutionQuery, ExecutionRecord, ExecutionState, Job, JobQuery, JobRecord, Overlap,
+    Role, Scheduler,
 };
 use leader::testing::Cluster;
 use leader::{ElectorFactory, Timestamp};
@@ -204,7 +204,7 @@ pub(crate) async fn done_at_once(client: &Client, name: &str, count: usize) {
 
 /// The first of a handler's jobs.
 pub(crate) async fn job(client: &Client, name: &str) -> JobRecord {
-    client.jobs(name, None, 1).await.unwrap().remove(0)
+    client.jobs(JobQuery::new(name).limit(1)).await.unwrap().remove(0)
 }
 
 #[track_caller]

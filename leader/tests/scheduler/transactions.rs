@@ -2,7 +2,7 @@
 
 use leader::Timestamp;
 use leader::scheduler::ExecutionState::Done;
-use leader::scheduler::{Schedule, Task};
+use leader::scheduler::{JobQuery, Schedule, Task};
 use xtask::kit::{Database, eventually};
 
 use crate::ledger::{Ledger, with_pool};
@@ -34,7 +34,7 @@ async fn changes_happen_only_if_the_transaction_commits(db: Database) {
             assert_eq!(records(client, "mail").await, []);
             if commits { tx.commit().await } else { tx.rollback().await }.unwrap();
         });
-        let [job] = client.jobs("mail", None, 10).await.unwrap().try_into().unwrap();
+        let [job] = client.jobs(JobQuery::new("mail").limit(10)).await.unwrap().try_into().unwrap();
         assert_eq!((&*job.key, job.is_handler_paused), (if commits { "new" } else { "old" }, commits));
     }
     client.resume_all("mail").await.unwrap();

@@ -1,8 +1,8 @@
 //! The actions that each record offers.
 
-use leader::admin::{Action, AuditRecord, Bulk, Filter, LeaseRecord, NodeStatus, Selection, Terms};
+use leader::admin::{Action, AuditRecord, Bulk, Filter, LeaseRecord, Selection, Terms};
 use leader::event::HandlerSample;
-use leader::scheduler::{ExecutionRecord, ExecutionState, Gap, JobRecord};
+use leader::scheduler::{ExecutionRecord, ExecutionState, Gap, JobRecord, NodeRecord};
 use serde_json::{Value, json};
 
 use super::show;
@@ -43,39 +43,39 @@ impl Button {
     pub(super) fn for_handler(handler: &HandlerSample) -> Self {
         let name = handler.name.clone();
         if handler.is_paused {
-            return Self::new("Resume all", &Action::ResumeAll { name });
+            return Self::new("Resume all", &Action::resume_all(name));
         }
         let question = format!("Hold every job, task and retry of {name}? Attempts that are running go on.");
-        Self::new("Pause all", &Action::PauseAll { name }).asking(question)
+        Self::new("Pause all", &Action::pause_all(name)).asking(question)
     }
 
     pub(super) fn for_job(job: &JobRecord) -> Self {
         let (name, key) = (job.name.clone(), job.key.clone());
         if job.is_paused {
-            Self::new("Resume", &Action::Resume { name, key })
+            Self::new("Resume", &Action::resume(name, key))
         } else {
-            Self::new("Pause", &Action::Pause { name, key })
+            Self::new("Pause", &Action::pause(name, key))
         }
     }
 
     pub(super) fn for_gap(job: &JobRecord, gap: &Gap) -> [Self; 2] {
         let (name, key, from, to) = (job.name.clone(), job.key.clone(), gap.first, gap.last);
-        let backfill = Action::Backfill { name: name.clone(), key: key.clone(), from, to, force: false };
-        [Self::new("Backfill", &backfill), Self::new("Dismiss", &Action::DismissGaps { name, key, from, to })]
+        let backfill = Action::backfill(&name, &key, from, to);
+        [Self::new("Backfill", &backfill), Self::new("Dismiss", &Action::dismiss_gaps(name, key, from, to))]
             .map(Self::previewed)
     }
 
     pub(super) fn for_execution(execution: &ExecutionRecord) -> Vec<Self> {
         let (id, label) = (execution.id, show::label(&execution.name, &execution.key));
-        let requeue = || Self::new("Requeue", &Action::Requeue { id }).only_for(execution);
+        let requeue = || Self::new("Requeue", &Action::requeue(id)).only_for(execution);
         let dismiss = || {
             let question = format!("Close this execution of {label} without running it?");
-            Self::new("Dismiss", &Action::Dismiss { id }).only_for(execution).asking(question)
+            Self::new("Dismiss", &Action::dismiss(id)).only_for(execution).asking(question)
         };
         match execution.state {
             // One that is failing passes between these states too fast for anyone to name the right one.
             ExecutionState::Pending | ExecutionState::Claimed | ExecutionState::Retry => {
-                vec![Self::new("Cancel", &Action::Cancel { id }).asking(format!("Cancel this execution of {label}?"))]
+                vec![Self::new("Cancel", &Action::cancel(id)).asking(format!("Cancel this execution of {label}?"))]
             }
             ExecutionState::Dead => vec![requeue(), dismiss()],
             ExecutionState::Skipped => vec![dismiss()],
@@ -107,20 +107,20 @@ impl Button {
     }
 
     pub(super) fn for_lease(lease: &LeaseRecord) -> Self {
-        let action = Action::Revoke { name: lease.name.clone(), key: lease.key.clone(), slot: Some(lease.slot) };
+        let action = Action::revoke_slot(&lease.name, &lease.key, lease.slot);
         let (label, node) = (show::label(&lease.name, &lease.key), &lease.node_id);
         let question = format!("Revoke {label} from {node}? It will stop at its next renewal.");
         Self::new("Revoke", &action).only_for(lease).asking(question)
     }
 
-    pub(super) fn for_node(status: &NodeStatus) -> Self {
+    pub(super) fn for_node(status: &NodeRecord) -> Self {
         if status.is_drained {
             return Self::undrain(&status.node_id);
         }
-        Self::new("Drain", &Action::Drain { node: status.node_id.clone() }).previewed()
+        Self::new("Drain", &Action::drain(&status.node_id)).previewed()
     }
 
     pub(super) fn undrain(node: &str) -> Self {
-        Self::new("Undrain", &Action::Undrain { node: node.to_owned() })
+        Self::new("Undrain", &Action::undrain(node))
     }
 }

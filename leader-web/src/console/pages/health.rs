@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use leader::admin::internal::{Concern, ConcernKind};
 use leader::admin::{Admin, Filter};
 use leader::event::{Behind, HandlerSample, Sample};
-use leader::scheduler::{Concern, ConcernKind, JobRecord};
+use leader::scheduler::JobRecord;
 
 /// So that one handler's tenants don't crowd out another's trouble.
 const KEYS_SHOWN: usize = 5;

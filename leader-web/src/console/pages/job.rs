@@ -51,13 +51,13 @@ impl JobPage<'_> {
     fn buttons(&self) -> Vec<Button> {
         let (name, key) = (self.handler.name.clone(), self.key.to_owned());
         let first = if self.handler.is_orphaned {
-            Some(Button::new("Remove", &Action::RemoveOrphan { name }).previewed())
+            Some(Button::new("Remove", &Action::remove_orphan(name)).previewed())
         } else if self.job.is_some() {
-            Some(Button::new("Run now", &Action::RunNow { name, key }))
+            Some(Button::new("Run now", &Action::run_now(name, key)))
         } else {
             let question = format!("Run {name} with no key and no payload?");
             (key.is_empty() && self.keyed.is_empty())
-                .then(|| Button::new("Run now", &Action::RunNow { name, key }).asking(question))
+                .then(|| Button::new("Run now", &Action::run_now(name, key)).asking(question))
         };
         let whole = (self.key.is_empty() || self.handler.is_paused).then(|| Button::for_handler(self.handler));
         let requeue = self.has_dead.then(|| Button::counting("Requeue dead…", Bulk::Requeue, self.filter));
@@ -84,7 +84,7 @@ impl JobPage<'_> {
     fn backfill(&self) -> Option<(Button, Timestamp)> {
         let JobRecord { name, key, .. } = self.job.clone().filter(|job| !job.schedule.is_empty())?;
         let from = self.now.checked_sub(Duration::from_secs(86_400)).ok()?;
-        let action = Action::Backfill { name, key, from, to: self.now, force: false };
+        let action = Action::backfill(name, key, from, self.now);
         Some((Button::new("Count ticks", &action).previewed(), from))
     }
 }

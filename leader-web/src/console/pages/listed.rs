@@ -3,7 +3,8 @@
 use askama::Template;
 use http::StatusCode;
 use jiff::tz::TimeZone;
-use leader::admin::{Filter, Page, parse_from, parse_to};
+use leader::admin::internal::{parse_from, parse_to};
+use leader::admin::{Filter, Page};
 use leader::{Error, ErrorKind};
 
 use crate::console::refusal::{Refusal, Reply};

@@ -1,7 +1,8 @@
 //! The nodes, and the map of who owns which shard.
 
 use askama::Template;
-use leader::admin::{NodeStatus, ShardRecord};
+use leader::admin::ShardRecord;
+use leader::scheduler::NodeRecord;
 
 use super::buttons::Button;
 use super::show;
@@ -15,7 +16,7 @@ const COLOURS: usize = 8;
 #[template(path = "nodes.html")]
 struct NodesPage<'a> {
     visit: &'a Visit,
-    nodes: Vec<NodeStatus>,
+    nodes: Vec<NodeRecord>,
     stopped_drains: Vec<String>,
     shards: Vec<ShardRecord>,
 }

@@ -1,6 +1,7 @@
 //! Who sees what, and who can be kept out.
 
-use leader::admin::{Role, Source};
+use leader::admin::Role;
+use leader::admin::internal::Source;
 use leader::scheduler::Job;
 use xtask::kit::Database;
 
@@ -23,7 +24,7 @@ async fn nobody_is_locked_out_and_a_viewer_sees_no_users(db: Database) {
 
     it.click(".who button").await;
     for _ in 0..6 {
-        it.admin.sign_in_from(ADA, "a guess", &Source::new().address("127.0.0.1")).await.unwrap();
+        it.admin.sign_in(ADA, "a guess", &Source::new().address("127.0.0.1")).await.unwrap();
     }
     it.sign_in(ADA, PASSWORD).await;
     it.shows("h1", "Overview").await;

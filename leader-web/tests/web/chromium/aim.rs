@@ -1,5 +1,6 @@
 //! An action hits what its author saw, and only once.
 
+use leader::admin::internal::Source;
 use leader::admin::{Filter, UserChange};
 use leader::scheduler::{Schedule, Task};
 use xtask::kit::Database;
@@ -79,7 +80,7 @@ async fn a_stale_or_repeated_action_hits_nothing_else(db: Database) {
     assert!(!it.admin.leases(&Filter::new().name("feed")).await.unwrap().items[0].is_revoked);
 
     for _ in 0..6 {
-        it.admin.sign_in("bob", "wrong").await.unwrap();
+        it.admin.sign_in("bob", "wrong", &Source::new()).await.unwrap();
     }
     it.go("/users");
     hold();

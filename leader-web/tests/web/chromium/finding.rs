@@ -38,7 +38,7 @@ async fn a_job_is_shown_in_its_own_zone_and_with_its_reasons(db: Database) {
     campaign.elected().await.unwrap();
     eventually("its record", async || !it.admin.history(&Filter::new().name("feed")).await.unwrap().items.is_empty())
         .await;
-    it.admin.apply("bob", Action::Revoke { name: "feed".into(), key: String::new(), slot: None }).await.unwrap();
+    it.admin.apply("bob", Action::revoke("feed", "")).await.unwrap();
     eventually("the loss", async || {
         !it.admin.history(&Filter::new().name("feed").state("lost")).await.unwrap().items.is_empty()
     })

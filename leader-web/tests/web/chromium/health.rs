@@ -36,7 +36,7 @@ async fn trouble_shows_for_each_key_whatever_else_goes_well(db: Database) {
         client.enqueue(Task::new("yearly")).await.unwrap();
     }
     it.has_executions(Filter::new().name("yearly").state("done"), 13).await;
-    let backfill = Action::Backfill { name: "yearly".into(), key: String::new(), from: old, to: old, force: true };
+    let backfill = Action::force_backfill("yearly", "", old, old);
     it.admin.apply("another", backfill).await.unwrap();
     it.has_executions(Filter::new().name("yearly").state("dead"), 1).await;
     it.has_executions(Filter::new().name("stuck").state("skipped"), 1).await;

@@ -1,20 +1,22 @@
 //! What the doctor finds.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use crate::error::Error;
-use crate::event::named;
 
-named! {
-    /// How a [`Check`] came out.
-    Verdict {
-        /// Nothing needs doing.
-        Passed = "passed",
-        /// Elections work, but at some risk.
-        Warning = "warning",
-        /// Elections or jobs will fail, or are open to the public.
-        Failed = "failed",
-    }
+/// How a [`Check`] came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Nothing needs doing.
+    Passed,
+    /// Elections work, but at some risk.
+    Warning,
+    /// Elections or jobs will fail, or are open to the public.
+    Failed,
 }
 
 /// One finding of [`Inspector::doctor`](super::Inspector::doctor).

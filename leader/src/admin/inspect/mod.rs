@@ -30,7 +30,7 @@ use crate::store::{LeaseStore, Target};
 /// ```
 /// # #[cfg(feature = "sqlite")]
 /// # leader::block_on(async {
-/// use leader::admin::{Inspector, Verdict};
+/// use leader::admin::internal::{Inspector, Verdict};
 ///
 /// let inspector = Inspector::new("sqlite::memory:");
 /// assert_eq!(inspector.plan().await?.from_version, 0);

@@ -4,7 +4,6 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::grants::grants;
-use crate::admin::page::hex;
 use crate::error::Error;
 use crate::store::sql::{Catalog, Dialect, Schema};
 
@@ -47,7 +46,7 @@ impl SchemaPlan {
         let script = schema.script_after(dialect, from_version)?;
         let grants =
             grants(&Catalog::of(dialect, Schema::VERSION), &schema.in_public_by_default().syntax(dialect)?, "app");
-        let checksum = hex(&Sha256::digest(&script));
+        let checksum = hex::encode(Sha256::digest(&script));
         Ok(Self { dialect, from_version, to_version: Schema::VERSION, script, checksum, grants })
     }
 }

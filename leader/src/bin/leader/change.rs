@@ -1,7 +1,8 @@
 //! The commands that change something. Each prints the audit record that was committed with its change.
 
 use jiff::Timestamp;
-use leader::admin::{Action, Admin, AuditRecord, Bulk, Filter, Resize, Terms, UserChange};
+use leader::admin::internal::Resize;
+use leader::admin::{Action, Admin, AuditRecord, Bulk, Filter, Terms, UserChange};
 use leader::scheduler::{ExecutionId, JobRecord};
 use serde_json::json;
 
@@ -26,30 +27,33 @@ struct Author<'a> {
 pub(crate) async fn apply(change: Change, globals: &Globals) -> Result<Report, Failure> {
     let mut author = Author::connect(globals).await?;
     let action = match change {
-        Change::Pause(Pausing { job, all: true }) => Action::PauseAll { name: job.name },
-        Change::Resume(Pausing { job, all: true }) => Action::ResumeAll { name: job.name },
-        Change::Pause(Pausing { job: Target { name, key }, .. }) => Action::Pause { name, key },
-        Change::Resume(Pausing { job: Target { name, key }, .. }) => Action::Resume { name, key },
-        Change::RunNow(Target { name, key }) => Action::RunNow { name, key },
+        Change::Pause(Pausing { job, all: true }) => Action::pause_all(job.name),
+        Change::Resume(Pausing { job, all: true }) => Action::resume_all(job.name),
+        Change::Pause(Pausing { job: Target { name, key }, .. }) => Action::pause(name, key),
+        Change::Resume(Pausing { job: Target { name, key }, .. }) => Action::resume(name, key),
+        Change::RunNow(Target { name, key }) => Action::run_now(name, key),
         Change::Backfill { job: Target { name, key }, from, to, dry_run, force } => {
             author.is_dry_run = dry_run;
             let (from, to) = author.range(&name, &key, &from, &to).await?;
-            Action::Backfill { name, key, from, to, force }
+            if force { Action::force_backfill(name, key, from, to) } else { Action::backfill(name, key, from, to) }
         }
         Change::Dismiss(dismissal) => return author.dismiss(dismissal).await,
-        Change::Cancel(pick) => return author.change(Bulk::Cancel, pick, |id| Action::Cancel { id }).await,
-        Change::Requeue(pick) => return author.change(Bulk::Requeue, pick, |id| Action::Requeue { id }).await,
-        Change::RequeueDead { name } => Action::RequeueDead { name },
-        Change::RemoveOrphan { name, confirm: true } => Action::RemoveOrphan { name },
+        Change::Cancel(pick) => return author.change(Bulk::Cancel, pick, Action::cancel).await,
+        Change::Requeue(pick) => return author.change(Bulk::Requeue, pick, Action::requeue).await,
+        Change::RequeueDead { name } => Action::requeue_dead(name),
+        Change::RemoveOrphan { name, confirm: true } => Action::remove_orphan(name),
         Change::RemoveOrphan { name, confirm: false } => {
             let message = format!("this would delete every job of {name:?} for good");
             return Err(Failure::blocked(message, vec![UNCONFIRMED.to_owned()]));
         }
-        Change::Drain { node } => Action::Drain { node },
-        Change::Undrain { node } => Action::Undrain { node },
+        Change::Drain { node } => Action::drain(node),
+        Change::Undrain { node } => Action::undrain(node),
         Change::Revoke { lease: Target { name, key }, slot, holder } => {
             author.terms.expect = holder.map(|node| json!({ "holders": [{ "node_id": node }] }));
-            Action::Revoke { name, key, slot }
+            match slot {
+                Some(slot) => Action::revoke_slot(name, key, slot),
+                None => Action::revoke(name, key),
+            }
         }
     };
     author.apply(action).await
@@ -81,11 +85,11 @@ impl<'a> Author<'a> {
         if let (Some(name), Some(from), Some(to)) = (&target, &from, &to) {
             let key = executions.which.key.unwrap_or_default();
             let (from, to) = self.range(name, &key, from, to).await?;
-            return self.apply(Action::DismissGaps { name: name.clone(), key, from, to }).await;
+            return self.apply(Action::dismiss_gaps(&name, key, from, to)).await;
         }
         let no_id = |_| Failure::input("give an execution's id, a filter, or a job's name with --from and --to");
         let id = target.map(|target| target.parse()).transpose().map_err(no_id)?;
-        self.change(Bulk::Dismiss, Pick { id, executions, confirm }, |id| Action::Dismiss { id }).await
+        self.change(Bulk::Dismiss, Pick { id, executions, confirm }, Action::dismiss).await
     }
 
     /// Changes one execution, or many.

@@ -1,6 +1,7 @@
 //! From the global options to the library's handles.
 
-use leader::admin::{Admin, Inspector};
+use leader::admin::Admin;
+use leader::admin::internal::Inspector;
 use leader::store::sql::Schema;
 use leader::{Builder, ElectorFactory, Error, ErrorKind};
 

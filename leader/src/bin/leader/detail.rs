@@ -1,7 +1,8 @@
 //! The commands that show one thing whole.
 
 use jiff::tz::TimeZone;
-use leader::admin::{Admin, JobStatus};
+use leader::admin::Admin;
+use leader::admin::internal::JobStatus;
 use leader::scheduler::{AttemptError, ExecutionId, ExecutionState};
 use serde_json::{Value, json};
 

@@ -4,7 +4,8 @@ use clap::Args;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use leader::Error;
-use leader::admin::{Filter, parse_from, parse_to};
+use leader::admin::Filter;
+use leader::admin::internal::{parse_from, parse_to};
 
 #[derive(Args)]
 pub(crate) struct Which {

@@ -1,6 +1,7 @@
 //! The commands that list records.
 
-use leader::admin::{Admin, Filter, Inspector, Page};
+use leader::admin::internal::Inspector;
+use leader::admin::{Admin, Filter, Page};
 use leader::event::Sample;
 use serde::Serialize;
 use serde_json::json;

@@ -1,9 +1,9 @@
 //! Each kind of record as a row of a table.
 
 use jiff::tz::TimeZone;
-use leader::admin::{AuditRecord, LeaseRecord, NodeStatus, ShardRecord, User};
+use leader::admin::{AuditRecord, LeaseRecord, ShardRecord, User};
 use leader::history::Record;
-use leader::scheduler::{ExecutionRecord, ExecutionState, Gap, JobRecord, Progress, Skip};
+use leader::scheduler::{ExecutionRecord, ExecutionState, Gap, JobRecord, NodeRecord, Progress, Skip};
 use serde_json::Value;
 
 use crate::table::{Row, excerpt, optional, time, took};
@@ -120,7 +120,7 @@ impl Row<8> for LeaseRecord {
     }
 }
 
-impl Row<5> for NodeStatus {
+impl Row<5> for NodeRecord {
     const HEADINGS: [&str; 5] = ["NODE", "STATE", "ROLES", "SHARDS", "SINCE"];
 
     fn cells(&self, zone: &TimeZone) -> [String; 5] {

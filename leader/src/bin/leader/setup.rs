@@ -1,6 +1,6 @@
 //! The commands that work before there are tables: `migrate`, `schema` and `doctor`.
 
-use leader::admin::{SchemaPlan, Verdict};
+use leader::admin::internal::{SchemaPlan, Verdict};
 use leader::store::sql::Dialect;
 use serde_json::json;
 

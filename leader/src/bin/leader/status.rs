@@ -1,8 +1,8 @@
 //! One screen that says whether anything is wrong.
 
 use jiff::Timestamp;
+use leader::admin::internal::{Concern, ConcernKind};
 use leader::event::{HandlerSample, Sample};
-use leader::scheduler::{Concern, ConcernKind};
 use serde_json::json;
 
 use crate::args::Globals;

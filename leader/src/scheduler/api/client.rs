@@ -113,12 +113,14 @@ impl Client {
         self.retrying(|| self.store.executions(&query)).await
     }
 
-    /// The live nodes, oldest first.
+    /// The live nodes, oldest first, and each node id once.
     pub async fn nodes(&self) -> Result<Vec<NodeRecord>, Error> {
-        let members = self.factory.elector(SHARDS).candidates().await?;
-        let mut nodes: Vec<_> = members.into_iter().map(NodeRecord::of).collect();
-        nodes.sort_by_key(|node| node.since);
-        Ok(nodes)
+        let shards = self.factory.elector(SHARDS);
+        let drained = match &self.sql {
+            Some(sql) => self.retrying(|| sql.drained()).await?,
+            None => Vec::new(),
+        };
+        Ok(NodeRecord::list(shards.candidates().await?, &drained, &shards.holders().await?))
     }
 
     /// Sums up the jobs, the outbox, the nodes and the shards. Counts may stop at [`Sample::MAX_COUNT`].

@@ -8,7 +8,7 @@ use super::client::{Client, check_page};
 use super::details::JobDetails;
 use super::task::Task;
 use crate::error::Error;
-use crate::scheduler::model::{Edit, Gap, JOBS, JobRecord, Known, Missing, OUTBOX, Schedule};
+use crate::scheduler::model::{Edit, Gap, JOBS, JobQuery, JobRecord, Known, Missing, OUTBOX, Schedule};
 use crate::scheduler::store::{Line, Lookup};
 
 #[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
@@ -76,11 +76,11 @@ impl Client {
         known.job.map(|job| JobDetails::new(&job, found.payload)).transpose()
     }
 
-    /// Up to `limit` jobs of one handler, from 1 to 1,000, in the order of their keys and after the key `after`.
-    pub async fn jobs(&self, name: &str, after: Option<&str>, limit: u32) -> Result<Vec<JobRecord>, Error> {
-        check_page(limit)?;
-        let found = self.find(&Task::new(name)).await?;
-        self.retrying(|| self.store.jobs(&found.identity, after, limit)).await
+    /// A page of one handler's jobs, in the order of their keys. It is short only if it is the last.
+    pub async fn jobs(&self, query: JobQuery) -> Result<Vec<JobRecord>, Error> {
+        check_page(query.limit)?;
+        let found = self.find(&Task::new(query.name)).await?;
+        self.retrying(|| self.store.jobs(&found.identity, query.after.as_deref(), query.limit)).await
     }
 
     /// The ticks of a job that are dead, were skipped or have passed in a pause, if the job exists. This reaches back

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use hex::FromHex;
 use jiff::Timestamp;
 
 use super::schedule::whole_micros;
@@ -39,9 +40,9 @@ impl FromStr for ExecutionId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let half = |digits: &str| u64::from_str_radix(digits, 16).ok().map(u64::cast_signed);
+        let half = |digits: &str| <[u8; 8]>::from_hex(digits).ok().map(i64::from_be_bytes);
         let parse = |text: &'_ str| {
-            let (time, serial) = text.split_at_checked(16).filter(|_| text.len() == 32)?;
+            let (time, serial) = text.split_at_checked(16)?;
             Some(Self { scheduled_at: Timestamp::from_microsecond(half(time)?).ok()?, serial: half(serial)? })
         };
         parse(text.trim()).ok_or_else(|| Error::invalid("an execution id is 32 hexadecimal digits"))

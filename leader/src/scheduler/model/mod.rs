@@ -1,6 +1,5 @@
 //! What jobs and executions are, and the rules that they follow. Nothing here does I/O.
 
-mod concern;
 mod edit;
 mod health;
 mod id;
@@ -14,7 +13,6 @@ mod schedule;
 mod source;
 mod verdict;
 
-pub use self::concern::{Concern, ConcernKind};
 pub(crate) use self::edit::{Edit, Edited, Jitter, JobRow, Known, NewPayload, Origin};
 pub(crate) use self::health::{Health, Watch, Watched, WatchedJob};
 pub use self::id::ExecutionId;
@@ -27,7 +25,7 @@ pub(crate) use self::plan::{Cursor, Load, Plan};
 pub(crate) use self::policy::{MAX_BACKLOG, Policy};
 pub use self::policy::{Misfire, Overlap};
 pub use self::records::{
-    AttemptError, ExecutionQuery, ExecutionRecord, ExecutionState, JobRecord, NodeRecord, Progress, Skip,
+    AttemptError, ExecutionQuery, ExecutionRecord, ExecutionState, JobQuery, JobRecord, NodeRecord, Progress, Skip,
 };
 pub use self::role::Role;
 pub use self::schedule::Schedule;

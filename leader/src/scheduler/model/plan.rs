@@ -175,6 +175,8 @@ impl Cursor<'_> {
 
 #[cfg(test)]
 mod tests {
+    use strum::VariantArray;
+
     use super::*;
 
     const GRACE: Duration = Duration::from_secs(30);
@@ -231,7 +233,7 @@ mod tests {
     fn a_tick_that_is_left_over_from_another_schedule_runs_only_on_time() {
         let schedule = Schedule::every(Duration::from_secs(1_000)).unwrap();
         let cursor = Cursor { schedule: &schedule, next_at: at(100), starts_at: at(110) };
-        for &misfire in Misfire::ALL {
+        for &misfire in Misfire::VARIANTS {
             let policy = Policy { misfire, overlap: Overlap::Skip, backlog: 5 };
             let runs = |now| cursor.plan(policy, Load::default(), at(now), at(now) - GRACE).runs;
             assert_eq!([runs(120), runs(140)], [vec![at(100)], vec![]]);
@@ -259,7 +261,8 @@ mod tests {
             let schedule = random.choice(&schedules).unwrap();
             let (next_at, starts_at) = (at(random.i64(0..200)), at(random.i64(0..200)));
             let now = at(random.i64(next_at.as_second()..600));
-            let (misfire, overlap) = (*random.choice(Misfire::ALL).unwrap(), *random.choice(Overlap::ALL).unwrap());
+            let (misfire, overlap) =
+                (*random.choice(Misfire::VARIANTS).unwrap(), *random.choice(Overlap::VARIANTS).unwrap());
             let policy = Policy { misfire, overlap, backlog: random.u32(1..8) };
             let plan = Cursor { schedule, next_at, starts_at }.plan(
                 policy,

@@ -1,34 +1,59 @@
 //! The options that decide which ticks run.
 
-use crate::event::named;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
+use crate::error::Error;
 
 /// The most unfinished executions that a job can be allowed.
 pub(crate) const MAX_BACKLOG: u32 = 5_000;
 
-named! {
-    /// What to do with ticks that are later than the [grace period](crate::scheduler::Builder::misfire_grace).
-    Misfire {
-        /// Run the latest, unless a tick that is on time takes its place. This is the default.
-        Once = "once",
-        /// Run none.
-        Skip = "skip",
-        /// Run all, oldest first, up to the [backlog](crate::scheduler::Job::backlog).
-        CatchUp = "catch_up",
+/// What to do with ticks that are later than the [grace period](crate::scheduler::Builder::misfire_grace).
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Misfire {
+    /// Run the latest, unless a tick that is on time takes its place. This is the default.
+    Once,
+    /// Run none.
+    Skip,
+    /// Run all, oldest first, up to the [backlog](crate::scheduler::Job::backlog).
+    CatchUp,
+}
+
+impl Misfire {
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
-named! {
-    /// What to do with a tick that falls due while an earlier execution is unfinished.
-    Overlap {
-        /// Record it as skipped. This is the default.
-        Skip = "skip",
-        /// Run it afterwards, up to the [backlog](crate::scheduler::Job::backlog).
-        Queue = "queue",
+/// What to do with a tick that falls due while an earlier execution is unfinished.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum Overlap {
+    /// Record it as skipped. This is the default.
+    Skip,
+    /// Run it afterwards, up to the [backlog](crate::scheduler::Job::backlog).
+    Queue,
+}
+
+impl Overlap {
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
 /// The options that firing needs. They are stored, since a shard's owner may not have the handler.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub(crate) struct Policy {
     pub(crate) misfire: Misfire,
     pub(crate) overlap: Overlap,

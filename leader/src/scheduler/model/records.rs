@@ -6,28 +6,46 @@ use std::fmt;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::id::ExecutionId;
 use super::role::Role;
-use crate::event::{SkipReason, named};
+use crate::error::Error;
+use crate::event::SkipReason;
+use crate::lease::Holder;
+use crate::store::Candidate;
 
-named! {
-    /// Where an execution stands.
-    ExecutionState {
-        /// It is waiting for its first attempt.
-        Pending = "pending",
-        /// A node is attempting it, or was when it died.
-        Claimed = "claimed",
-        /// It is waiting for another attempt.
-        Retry = "retry",
-        /// It succeeded.
-        Done = "done",
-        /// It has used up its attempts.
-        Dead = "dead",
-        /// An operator or its handler ended it.
-        Cancelled = "cancelled",
-        /// It stands for ticks that were not run.
-        Skipped = "skipped",
+/// Where an execution stands.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, EnumString, IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", parse_err_ty = Error, parse_err_fn = Error::not_one_of::<Self>)]
+#[non_exhaustive]
+pub enum ExecutionState {
+    /// It is waiting for its first attempt.
+    Pending,
+    /// A node is attempting it, or was when it died.
+    Claimed,
+    /// It is waiting for another attempt.
+    Retry,
+    /// It succeeded.
+    Done,
+    /// It has used up its attempts.
+    Dead,
+    /// An operator or its handler ended it.
+    Cancelled,
+    /// It stands for ticks that were not run.
+    Skipped,
+}
+
+impl ExecutionState {
+    /// Every value that this release has.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The name in `snake_case`, as it is printed, parsed and stored.
+    pub fn as_str(self) -> &'static str {
+        self.into()
     }
 }
 
@@ -156,6 +174,32 @@ impl Default for ExecutionQuery {
     }
 }
 
+/// Which of a handler's jobs to read, in the order of their keys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct JobQuery {
+    pub(crate) name: String,
+    pub(crate) after: Option<String>,
+    pub(crate) limit: u32,
+}
+
+impl JobQuery {
+    /// The first 100 of this handler.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), after: None, limit: 100 }
+    }
+
+    /// The next page: pass the last key of the previous one.
+    pub fn after(self, key: impl fmt::Display) -> Self {
+        Self { after: Some(key.to_string()), ..self }
+    }
+
+    /// The size of the page, from 1 to 1,000.
+    pub fn limit(self, limit: u32) -> Self {
+        Self { limit, ..self }
+    }
+}
+
 /// A job, declared or created at run time.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -200,13 +244,32 @@ pub struct NodeRecord {
     pub roles: Vec<Role>,
     /// Since when it has been live without a break.
     pub since: Timestamp,
+    /// Whether an operator has drained it.
+    pub is_drained: bool,
+    /// The shards that it owns.
+    pub shards: Vec<u32>,
 }
 
 impl NodeRecord {
-    /// A node is a candidate for the shards, with its id and roles as metadata.
-    pub(crate) fn of(mut member: crate::store::Candidate) -> Self {
-        let roles =
-            member.metadata.remove("roles").unwrap_or_default().split(' ').filter_map(Role::from_name).collect();
-        Self { node_id: member.metadata.remove("node").unwrap_or(member.node_id), roles, since: member.registered_at }
+    /// The nodes, oldest first. They are the candidates for the shards, with their ids and roles as metadata.
+    pub(crate) fn list(mut members: Vec<Candidate>, drained: &[String], owners: &[Holder]) -> Vec<Self> {
+        members.sort_by(|a, b| (a.registered_at, &a.node_id).cmp(&(b.registered_at, &b.node_id)));
+        let mut nodes: Vec<Self> = Vec::new();
+        for mut member in members {
+            let node_id = member.metadata.remove("node").unwrap_or(member.node_id);
+            let names = member.metadata.remove("roles").unwrap_or_default();
+            // After a crash, a node is here twice until its earlier life has expired. One process may also have several.
+            let earlier = nodes.iter().position(|node| node.node_id == node_id).map(|place| nodes.remove(place).roles);
+            let earlier = earlier.unwrap_or_default();
+            let has = |role: &Role| earlier.contains(role) || names.split(' ').any(|name| name == role.as_str());
+            nodes.push(Self {
+                roles: Role::ALL.iter().copied().filter(has).collect(),
+                since: member.registered_at,
+                is_drained: drained.contains(&node_id),
+                shards: owners.iter().filter(|owner| owner.node_id() == node_id).map(Holder::slot).collect(),
+                node_id,
+            });
+        }
+        nodes
     }
 }

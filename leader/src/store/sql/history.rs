@@ -94,7 +94,7 @@ pub(crate) fn record(namespace: &str, row: &Row) -> Result<Record, Error> {
         node_id: row.get::<String>("node")?.into(),
         started_at: row.get("started_at")?,
         finished_at: row.get("finished_at")?,
-        status: RunStatus::from_name(&row.get::<String>("status")?).ok_or_else(unexpected)?,
+        status: row.get::<String>("status")?.parse().map_err(|_| unexpected())?,
         error: row.get::<Option<String>>("error")?.map(Into::into),
     })
 }

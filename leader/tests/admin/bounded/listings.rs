@@ -1,11 +1,9 @@
 //! Listings, whatever their filters.
 
-use std::fmt::Write;
-
 use leader::ElectorFactory;
 use leader::admin::{Admin, Filter, Page};
 use leader::history::Query;
-use leader::scheduler::{Client, ExecutionQuery, ExecutionState};
+use leader::scheduler::{Client, ExecutionQuery, ExecutionState, JobQuery};
 use serde_json::{Value, json};
 use xtask::kit::Database;
 
@@ -22,12 +20,7 @@ fn cases(stock: &Stock<'_>, size: i64) -> Vec<Case> {
     let all = Filter::new;
     let big = || all().name("big");
     let small = || all().name("small");
-    let after = |filter: Filter, position: Value| {
-        filter.after(position.to_string().bytes().fold(String::new(), |mut hex, byte| {
-            write!(hex, "{byte:02x}").unwrap();
-            hex
-        }))
-    };
+    let after = |filter: Filter, position: Value| filter.after(hex::encode(position.to_string()));
     let late_key = format!("k{}", 100_000 + size - 200);
     vec![
         ("executions", all(), 50),
@@ -105,7 +98,7 @@ async fn costs(db: &Database, stock: &Stock<'_>, size: i64) -> Vec<(String, i64)
     let others = reads(db, ElectorFactory::builder().history(), async |factory| {
         let client = Client::new(factory).unwrap();
         let after = format!("k{}", 100_000 + size - 200);
-        assert_eq!(client.jobs("big", Some(&after), 10).await.unwrap().len(), 10);
+        assert_eq!(client.jobs(JobQuery::new("big").after(&after).limit(10)).await.unwrap().len(), 10);
         let dead = ExecutionQuery::new().name("small").state(ExecutionState::Dead);
         assert_eq!(client.executions(dead).await.unwrap().len(), 1);
         assert_eq!(factory.history(Query::new().name("small")).await.unwrap().len(), 1);

@@ -1,7 +1,8 @@
 //! Each listing and action.
 
 use leader::ElectorFactory;
-use leader::admin::{Admin, SignIn};
+use leader::admin::Admin;
+use leader::admin::internal::{SignIn, Source};
 use leader::history::Query;
 use leader::scheduler::{Job, Schedule, Scheduler, Task};
 use leader::store::sql::Schema;
@@ -107,7 +108,8 @@ async fn leases_are_listed_and_revoked(db: Database) {
 
 async fn users_get_their_passwords_from_standard_input(db: Database) {
     let (leader, admin) = (Leader(db.url()), admin(&db).await);
-    let signs_in = async |password| matches!(admin.sign_in("ada", password).await.unwrap(), SignIn::Accepted(_));
+    let signs_in =
+        async |password| matches!(admin.sign_in("ada", password, &Source::new()).await.unwrap(), SignIn::Accepted(_));
     assert_eq!(leader.run_with("users add ada --role viewer", "short\n").code, Some(1));
     let added = leader.run_with("users add ada --role viewer", " correct horse battery \r\nmore\n");
     assert!(added.code == Some(0) && !format!("{added:?}").contains("horse"), "{added:?}");

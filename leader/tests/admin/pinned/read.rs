@@ -1,6 +1,7 @@
 //! What this release must make of a database that [`write`](super::write::write) left.
 
-use leader::admin::{Admin, Filter, Role, SignIn};
+use leader::admin::internal::{SignIn, Source};
+use leader::admin::{Admin, Filter, Role};
 use leader::event::SkipReason;
 use leader::history::RunStatus;
 use leader::scheduler::{Execution, Job, Payload, Schedule, State};
@@ -84,8 +85,8 @@ async fn operations(admin: &Admin, session_token: &str) {
     assert_eq!(audit[0].after["drained"], true);
 
     assert_eq!(admin.session(session_token).await.unwrap().unwrap().user().role, Role::Operator);
-    assert!(matches!(admin.sign_in("ops", PASSWORD).await, Ok(SignIn::Accepted(_))));
-    assert!(matches!(admin.sign_in("stranger", PASSWORD).await, Ok(SignIn::Throttled { .. })));
+    assert!(matches!(admin.sign_in("ops", PASSWORD, &Source::new()).await, Ok(SignIn::Accepted(_))));
+    assert!(matches!(admin.sign_in("stranger", PASSWORD, &Source::new()).await, Ok(SignIn::Throttled { .. })));
 }
 
 /// As after a crash, or a restore: the work that they left is taken up.

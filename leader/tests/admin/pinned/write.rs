@@ -1,7 +1,8 @@
 //! Puts every table to use, through the public API.
 
 use leader::ElectorFactory;
-use leader::admin::{Action, Admin, Filter, Role, SignIn, UserChange};
+use leader::admin::internal::{SignIn, Source};
+use leader::admin::{Action, Admin, Filter, Role, UserChange};
 use leader::scheduler::{Client, Execution, Job, Schedule, Scheduler, Task};
 use leader::strategy::{Candidacy, FirstCome};
 use xtask::kit::{Database, eventually};
@@ -32,7 +33,7 @@ pub(super) async fn write(db: &Database) -> Dump {
     executions(&admin, &client).await;
 
     // Once drained, the node fires no ticks.
-    apply(&admin, Action::Drain { node: "old".into() }).await;
+    apply(&admin, Action::drain("old")).await;
     eventually("the drain", async || client.sample().await.unwrap().owned_shards == 0).await;
     client.schedule(Task::new("digest").key(KEY).payload(&PAYLOAD), &Schedule::at(time(PAST))).await.unwrap();
 
@@ -66,14 +67,14 @@ async fn executions(admin: &Admin, client: &Client) {
     }
     let later = Task::new("digest").at(time(FUTURE)).payload(&PAYLOAD);
     client.enqueue(later.clone().key("later").unique(KEY).header("trace", "1")).await.unwrap();
-    apply(admin, Action::Cancel { id: client.enqueue(later.key("never")).await.unwrap() }).await;
+    apply(admin, Action::cancel(client.enqueue(later.key("never")).await.unwrap())).await;
     for state in ["done", "dead", "retry", "skipped", "claimed"] {
         until(admin, 1, state).await;
     }
     eventually("progress", async || until(admin, 1, "claimed").await[0].progress.is_some()).await;
     client.pause("stuck", "").await.unwrap();
     // This starts the job's ledger.
-    let dismiss = Action::DismissGaps { name: "nightly".into(), key: String::new(), from: time(PAST), to: time(PAST) };
+    let dismiss = Action::dismiss_gaps("nightly", "", time(PAST), time(PAST));
     admin.apply("another", dismiss).await.unwrap();
 }
 
@@ -81,8 +82,8 @@ async fn executions(admin: &Admin, client: &Client) {
 async fn users(admin: &Admin) -> String {
     let add = UserChange::Add { role: Role::Operator, password: PASSWORD.into() };
     admin.change_user("tester", "ops", add).await.unwrap();
-    while matches!(admin.sign_in("stranger", PASSWORD).await.unwrap(), SignIn::Refused) {}
-    match admin.sign_in("ops", PASSWORD).await.unwrap() {
+    while matches!(admin.sign_in("stranger", PASSWORD, &Source::new()).await.unwrap(), SignIn::Refused) {}
+    match admin.sign_in("ops", PASSWORD, &Source::new()).await.unwrap() {
         SignIn::Accepted(session) => session.token().to_owned(),
         other => panic!("{other:?}"),
     }

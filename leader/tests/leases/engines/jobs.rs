@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use leader::scheduler::{
-    Execution, ExecutionQuery, ExecutionState, Job, Misfire, Overlap, Schedule, Scheduler, State, Task,
+    Execution, ExecutionQuery, ExecutionState, Job, JobQuery, Misfire, Overlap, Schedule, Scheduler, State, Task,
 };
 use leader::{ErrorKind, Timestamp};
 use parking_lot::Mutex;
@@ -92,7 +92,7 @@ async fn tasks_and_run_time_jobs_are_refused(site: Site) {
         "need a SQL store",
     );
     assert_eq!([client.pause("tick", "acme").await.unwrap(), client.pause("tick", "").await.unwrap()], [false, true]);
-    assert!(client.jobs("tick", None, 10).await.unwrap()[0].is_paused);
+    assert!(client.jobs(JobQuery::new("tick").limit(10)).await.unwrap()[0].is_paused);
 
     let long_line = Scheduler::builder(client.factory()).state(Ticks::default()).jobs([every_tick().backlog(1_001)]);
     assert_fails(long_line.start().await, ErrorKind::Unsupported, "backlogs above 1,000");

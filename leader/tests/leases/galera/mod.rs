@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use leader::ErrorKind;
-use leader::admin::{Inspector, Verdict};
+use leader::admin::internal::{Inspector, Verdict};
 use xtask::Backend;
 use xtask::kit::{Session, command_for, eventually};
 use xtask::programs::{GALERA, MARIADB, RSYNC};

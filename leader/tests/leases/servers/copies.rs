@@ -1,6 +1,6 @@
 //! A database that was emptied, or restored in part or under other names, works or is mended.
 
-use leader::admin::Inspector;
+use leader::admin::internal::Inspector;
 use leader::scheduler::{Job, Scheduler, Task};
 use leader::store::sql::Schema;
 use leader::{ElectorFactory, ErrorKind};

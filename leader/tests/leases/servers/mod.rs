@@ -7,7 +7,7 @@ mod tls;
 mod urls;
 
 use futures_util::future::join_all;
-use leader::admin::{Check, Inspector, Verdict};
+use leader::admin::internal::{Check, Inspector, Verdict};
 use leader::scheduler::{ExecutionQuery, ExecutionState, Job, Scheduler, Task};
 use leader::{ElectorFactory, Error};
 use xtask::kit::eventually;

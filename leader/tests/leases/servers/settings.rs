@@ -1,6 +1,6 @@
 //! Whatever a server, database or account has set, we work, or say what is in the way.
 
-use leader::admin::Inspector;
+use leader::admin::internal::Inspector;
 use leader::scheduler::{Execution, Job, Scheduler, State, Task};
 use leader::{ElectorFactory, ErrorKind};
 use sqlx::MySqlPool;

@@ -117,7 +117,7 @@ async fn the_overview_tells_how_a_job_is_doing(db: Database) {
     }
 
     data.scheduler.client().enqueue(Task::new(MARKUP)).await.unwrap();
-    site.admin.apply("ada", Action::Dismiss { id: data.dead }).await.unwrap();
+    site.admin.apply("ada", Action::dismiss(data.dead)).await.unwrap();
     shows(">healthy</span>").await;
 
     data.scheduler.shutdown().await;
@@ -246,7 +246,7 @@ async fn a_form_is_refused_once_what_it_showed_has_changed(db: Database) {
     let _nodes = (node("a").await, node("b").await);
     eventually("both nodes", async || site.admin.nodes().await.unwrap().len() == 2).await;
     let preview = click(&browser, "/nodes", "Drain", json!({})).await.body;
-    site.admin.apply("another", Action::Drain { node: "b".into() }).await.unwrap();
+    site.admin.apply("another", Action::drain("b")).await.unwrap();
     assert_eq!(press(&browser, &preview, "Confirm", json!({})).await.status, 409, "it has become the last node");
 
     site.add_user("ada", Role::Admin).await;

@@ -166,8 +166,8 @@ fn due(name: &Arc<str>, row: &Row) -> Result<Due, Error> {
         delay: row.get("delay")?,
         payload_bytes: row.get("payload_bytes")?,
         policy: Policy {
-            misfire: named(row, "misfire", Misfire::from_name)?,
-            overlap: named(row, "overlap", Overlap::from_name)?,
+            misfire: named(row, "misfire")?,
+            overlap: named(row, "overlap")?,
             backlog: row.get("backlog")?,
         },
         load: Load { has_any: unfinished.is_some(), unfinished: unfinished.unwrap_or(0) },
@@ -180,7 +180,7 @@ fn due(name: &Arc<str>, row: &Row) -> Result<Due, Error> {
 
 fn offer(name: &Arc<str>, row: &Row) -> Result<Offer, Error> {
     let id = ExecutionId { scheduled_at: row.get("scheduled_at")?, serial: row.get("serial")? };
-    let is_abandoned = named(row, "state", ExecutionState::from_name)? == ExecutionState::Claimed;
+    let is_abandoned = named::<ExecutionState>(row, "state")? == ExecutionState::Claimed;
     let interruptions = row.get::<u32>("interruptions")?.saturating_add(is_abandoned.into());
     Ok(Offer {
         id,

@@ -1,5 +1,6 @@
 //! One namespace of a database, and how its statements are sent.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::error::Error;
@@ -58,8 +59,8 @@ pub(super) fn only(rows: Vec<Row>) -> Result<Row, Error> {
 }
 
 /// Reads a column that holds the name of one of our enums' values.
-pub(super) fn named<T>(row: &Row, column: &str, from_name: fn(&str) -> Option<T>) -> Result<T, Error> {
-    from_name(&row.get::<String>(column)?).ok_or_else(unexpected)
+pub(super) fn named<T: FromStr>(row: &Row, column: &str) -> Result<T, Error> {
+    row.get::<String>(column)?.parse().map_err(|_| unexpected())
 }
 
 /// The answer that a row belongs to, by its column `n`.

@@ -8,7 +8,7 @@ use super::link::{JOBS, SqlJobs};
 use super::tables::{EXECUTION_COLUMNS, EXECUTIONS, JOB_COLUMNS, LIVE_UNTIL, execution, job};
 use crate::error::Error;
 use crate::scheduler::model::{ExecutionQuery, ExecutionRecord, ExecutionState, JobRecord};
-use crate::store::sql::{By, Listing, Order, Part, Position, Range, Row, sql};
+use crate::store::sql::{By, Listing, Order, Part, Position, Purpose, Range, Request, Row, Sql, sql};
 
 pub(super) const JOB_ORDER: Order = Order { table: JOBS, by: &[By::Text("name"), By::Text("key")] };
 pub(super) const EXECUTION_ORDER: Order =
@@ -143,6 +143,18 @@ impl SqlJobs {
         });
         let after = query.before.map(|id| Position::at(id.scheduled_at, id.serial));
         self.gather(listing, after, query.limit).await?.iter().map(execution).collect()
+    }
+
+    /// The node ids that are drained, whether or not they are live.
+    pub(crate) async fn drained(&self) -> Result<Vec<String>, Error> {
+        let [rows] = self.results(Request::read("drains", Purpose::Listing, vec![self.drains()])).await?;
+        rows.iter().map(|row| row.get("node")).collect()
+    }
+
+    /// The query for them, which has the column `node`.
+    pub(crate) fn drains(&self) -> Sql {
+        let query = "SELECT node FROM {drains} WHERE namespace = {namespace} ORDER BY node";
+        sql!(self.syntax, query, namespace = self.namespace)
     }
 
     /// On the keeper's thread, so that a stalled caller is never left holding a connection.

@@ -148,11 +148,11 @@ pub(crate) fn execution(row: &Row) -> Result<ExecutionRecord, Error> {
 }
 
 pub(super) fn state(row: &Row) -> Result<ExecutionState, Error> {
-    ExecutionState::from_name(&row.get::<String>("state")?).ok_or_else(unexpected)
+    row.get::<String>("state")?.parse().map_err(|_| unexpected())
 }
 
 pub(super) fn skip(row: &Row) -> Result<Option<Skip>, Error> {
-    let reason = row.get::<Option<String>>("reason")?.as_deref().and_then(SkipReason::from_name);
+    let reason = row.get::<Option<String>>("reason")?.and_then(|name| name.parse().ok());
     let last_tick: Option<Timestamp> = row.get("last_tick")?;
     let ticks = row.get("ticks")?;
     Ok(reason.zip(last_tick).map(|(reason, last_tick)| Skip { reason, last_tick, ticks }))

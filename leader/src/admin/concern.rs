@@ -4,35 +4,38 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::Display;
 
-use crate::event::{Behind, HandlerSample, Lapse, Sample, named};
+use crate::event::{Behind, HandlerSample, Lapse, Sample};
 use crate::lease::LeaseId;
 use crate::time::{before, until};
 
 /// Lateness beyond this is more than a default failover explains.
 const LATE: Duration = Duration::from_secs(60);
 
-named! {
-    /// What kind of thing needs attention, most urgent first.
-    ConcernKind {
-        /// No live node fires any ticks.
-        NoScheduler = "no_scheduler",
-        /// A job has missed a tick, and has had no later one done.
-        Behind = "behind",
-        /// Some shards have no owner.
-        UnownedShards = "unowned_shards",
-        /// No live node has a handler.
-        Orphaned = "orphaned",
-        /// A handler's ticks are late in being fired.
-        Late = "late",
-        /// A pause is costing ticks.
-        Paused = "paused",
-        /// Executions have been waiting for long.
-        Waiting = "waiting",
-        /// Executions have used up their attempts.
-        Dead = "dead",
-    }
+/// What kind of thing needs attention, most urgent first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum ConcernKind {
+    /// No live node fires any ticks.
+    NoScheduler,
+    /// A job has missed a tick, and has had no later one done.
+    Behind,
+    /// Some shards have no owner.
+    UnownedShards,
+    /// No live node has a handler.
+    Orphaned,
+    /// A handler's ticks are late in being fired.
+    Late,
+    /// A pause is costing ticks.
+    Paused,
+    /// Executions have been waiting for long.
+    Waiting,
+    /// Executions have used up their attempts.
+    Dead,
 }
 
 /// Something that needs attention. It prints as a sentence.
@@ -64,6 +67,7 @@ impl Concern {
 
 impl Sample {
     /// All that needs attention, most urgent first.
+    #[doc(hidden)]
     pub fn concerns(&self) -> Vec<Concern> {
         let mut concerns = Vec::from_iter(self.fleet_concern());
         for handler in &self.handlers {
