@@ -50,7 +50,8 @@
 //!
 //! # Stability
 //!
-//! Later releases keep programs compiling and stored data working, except through items that these docs hide. The
+//! Later releases keep stored data working, and programs that follow the manual. Where one of those must change, the
+//! changelog gives the step. Items that the manual doesn't show may change, and hidden ones are no part of the API. The
 //! other crates in the API are `jiff` 1 (for [`Timestamp`]), `serde` and `serde_json` 1, `async-trait`, and the `Stream`
 //! trait of `futures` 0.3. Pools and transactions are taken through sealed traits, so that a later sqlx can be added.
 

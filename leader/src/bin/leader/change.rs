@@ -85,7 +85,7 @@ impl<'a> Author<'a> {
         if let (Some(name), Some(from), Some(to)) = (&target, &from, &to) {
             let key = executions.which.key.unwrap_or_default();
             let (from, to) = self.range(name, &key, from, to).await?;
-            return self.apply(Action::dismiss_gaps(&name, key, from, to)).await;
+            return self.apply(Action::dismiss_gaps(name, key, from, to)).await;
         }
         let no_id = |_| Failure::input("give an execution's id, a filter, or a job's name with --from and --to");
         let id = target.map(|target| target.parse()).transpose().map_err(no_id)?;
