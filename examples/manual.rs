@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    guide: "docs/guide.md",
     actix: "docs/actix.md",
     attribute: "docs/attribute.md",
     axum: "docs/axum.md",

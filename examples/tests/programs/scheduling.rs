@@ -1,6 +1,7 @@
 //! The scheduler's examples.
 
 use xtask::Backend;
+use xtask::kit::Process;
 
 use crate::program;
 
@@ -33,4 +34,15 @@ fn demo_works_on_mysql() {
 fn batch_scheduler_bills_each_tenant_once_and_retries_the_failure() {
     let expected = ["billed acme 120 on attempt 1", "billed globex 80 on attempt 2", "billed initech 45 on attempt 1"];
     assert_eq!(program::output(&mut program::command("batch_scheduler")), expected);
+}
+
+#[tokio::test]
+async fn ticks_prints_in_an_empty_folder_and_ends_at_ctrl_c() {
+    let folder = tempfile::tempdir().unwrap();
+    let process = Process::spawn(program::command("ticks").current_dir(&folder));
+    let first = process.wait_for_line(|line| line.text.starts_with("tick ")).await;
+    // By a second tick, `main` is surely listening for the signal.
+    process.wait_for_line(|line| line.text.starts_with("tick ") && line.text != first.text).await;
+    process.interrupt();
+    assert!(process.wait().success());
 }

@@ -34,6 +34,13 @@ fn the_readme_lists_every_page() {
 }
 
 #[test]
+fn the_readme_opens_with_the_example_ticks() {
+    let (readme, example) = (read(Path::new("README.md")), read(Path::new("examples/ticks.rs")));
+    let snippet = readme.split("```").nth(1).and_then(|block| block.strip_prefix("rust,no_run\n"));
+    assert_eq!(snippet.unwrap(), example.split_once("\n\n").unwrap().1);
+}
+
+#[test]
 fn every_rust_snippet_is_a_doctest() {
     let doctests = read(Path::new("examples/manual.rs"));
     for (page, text) in pages() {
