@@ -1,11 +1,15 @@
 use std::fmt;
 
+use clap::ValueEnum;
+
 /// A kind of database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Backend {
     /// PostgreSQL.
+    #[value(alias = "postgresql")]
     Postgres,
     /// MySQL or MariaDB.
+    #[value(name = "mysql", alias = "mariadb")]
     MySql,
     /// SQLite.
     Sqlite,

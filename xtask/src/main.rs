@@ -2,11 +2,12 @@
 
 mod cli;
 
-use std::env;
 use std::process::ExitCode;
 
+use clap::Parser;
+
 fn main() -> ExitCode {
-    cli::run(env::args_os().skip(1)).unwrap_or_else(|error| {
+    cli::Cli::parse().run().unwrap_or_else(|error| {
         eprintln!("xtask: error: {error:#}");
         ExitCode::FAILURE
     })

@@ -24,7 +24,7 @@ impl Crate {
     pub(crate) fn new(sources: impl IntoIterator<Item = (PathBuf, String)>) -> Self {
         let files = sources.into_iter().map(|(path, text)| {
             let mut module: Segments = path.with_extension("").iter().map(|part| part.display().to_string()).collect();
-            module.pop_if(|last| last == "mod" || last == "lib");
+            module.pop_if(|last| ["mod", "lib", "main"].contains(&&**last));
             let mut file = File { path, ..File::default() };
             file.scan(text.parse().unwrap(), 0);
             (module, file)
@@ -71,7 +71,7 @@ impl Crate {
 
 impl File {
     fn is_index(&self) -> bool {
-        self.path.ends_with("mod.rs") || self.path.ends_with("lib.rs")
+        ["mod.rs", "lib.rs", "main.rs"].iter().any(|name| self.path.ends_with(name))
     }
 
     /// Reads code that is `depth` inline modules deep. Comments are not tokens, and docs are strings.

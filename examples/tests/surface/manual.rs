@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use crate::{files, read, root};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let paths = ["README.md", "CONTRIBUTING.md", "docs"].into_iter().flat_map(|path| files(Path::new(path), "md"));
+    let paths = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs"]
+        .into_iter()
+        .flat_map(|path| files(Path::new(path), "md"));
     paths.map(|path| (path.clone(), read(&path))).collect()
 }
 

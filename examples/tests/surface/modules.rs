@@ -27,9 +27,6 @@ const ORDER: [&str; 17] = [
     "macro_support",
 ];
 
-/// In these folders, and in each one below them, the files and subfolders have no cycle among them.
-const WITHOUT_CYCLES: &[&str] = &["election", "store", "scheduler", "admin"];
-
 #[test]
 fn each_module_uses_only_those_before_it() {
     let source = Path::new("leader/src");
@@ -54,25 +51,25 @@ fn each_module_uses_only_those_before_it() {
 }
 
 #[test]
-fn no_folder_has_a_cycle() {
-    let source = Path::new("leader/src");
-    let library = files(source, "rs").into_iter().filter(|file| !file.starts_with(source.join("bin")));
-    let library = Crate::new(library.map(|file| (file.strip_prefix(source).unwrap().to_owned(), read(&file))));
-    for root in WITHOUT_CYCLES {
-        assert!(library.uses().any(|(file, _)| file.starts_with(root)), "there is no folder `{root}`");
+fn no_folder_in_any_crate_has_a_cycle() {
+    let manifest = read(Path::new("Cargo.toml"));
+    let members = manifest.split(['[', ']']).nth(3).unwrap().split('"').skip(1).step_by(2);
+    let all: Vec<_> = members.flat_map(|member| files(Path::new(member), "rs")).collect();
+    let is_root = |file: &&PathBuf| file.ends_with("lib.rs") || file.ends_with("main.rs");
+    let roots: Vec<_> = all.iter().filter(is_root).collect();
+    assert!(roots.len() > 20, "{roots:?}");
+    let mut found = Vec::new();
+    for root in &roots {
+        let folder = root.parent().unwrap();
+        let is_deeper = |other: &Path| other != folder && other.starts_with(folder);
+        let others: Vec<_> = roots.iter().filter_map(|root| root.parent()).filter(|other| is_deeper(other)).collect();
+        let sources = all
+            .iter()
+            .filter(|file| (file == root || !is_root(file)) && !others.iter().any(|other| file.starts_with(other)))
+            .filter_map(|file| Some((file.strip_prefix(folder).ok()?.to_owned(), read(file))));
+        found.extend(cycles(&Crate::new(sources)).into_iter().map(|cycle| format!("{}: {cycle}", folder.display())));
     }
-    let mut cycles = cycles(&library);
-    cycles.retain(|cycle| WITHOUT_CYCLES.iter().any(|root| cycle.starts_with(&format!("{root}/"))));
-    assert!(cycles.is_empty(), "{cycles:#?}");
-}
-
-#[test]
-fn the_web_crates_have_no_cycle() {
-    for source in ["leader-web/src", "leader-actix/src", "leader-axum/src"].map(Path::new) {
-        let files =
-            files(source, "rs").into_iter().map(|file| (file.strip_prefix(source).unwrap().to_owned(), read(&file)));
-        assert_eq!(cycles(&Crate::new(files)), [""; 0], "in {}", source.display());
-    }
+    assert!(found.is_empty(), "{found:#?}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use super::filter::Filter;
 use super::handle::Admin;
 use super::terms::Terms;
 use crate::error::Error;
-use crate::scheduler::{ExecutionId, ExecutionState, Scope, tables};
+use crate::scheduler::{ExecutionId, Scope, tables};
 use crate::store::sql::Listing;
 
 /// The most executions in one transaction. After a timeout, a batch is tried again at a quarter of its size.

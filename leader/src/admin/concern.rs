@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use strum::Display;
+use strum::{Display, IntoStaticStr};
 
 use crate::event::{Behind, HandlerSample, Lapse, Sample};
 use crate::lease::LeaseId;
@@ -15,7 +15,7 @@ use crate::time::{before, until};
 const LATE: Duration = Duration::from_secs(60);
 
 /// What kind of thing needs attention, most urgent first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -36,6 +36,13 @@ pub enum ConcernKind {
     Waiting,
     /// Executions have used up their attempts.
     Dead,
+}
+
+impl ConcernKind {
+    /// The name in `snake_case`, as it is printed.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
 }
 
 /// Something that needs attention. It prints as a sentence.

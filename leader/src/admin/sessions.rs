@@ -78,7 +78,6 @@ impl fmt::Debug for Session {
     }
 }
 
-#[expect(clippy::missing_errors_doc, reason = "the type says it for all")]
 impl Admin {
     /// Checks a password and starts a session. In 15 minutes a name gets five attempts from each address, and 50 from
     /// all, whether or not it exists. A device that has signed in before gets five of its own, whatever others do.

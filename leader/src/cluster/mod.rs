@@ -24,13 +24,14 @@ use self::terms::Control;
 pub(crate) use self::terms::{Share, Terms};
 use crate::election::{Elector, Ending, Guard, Lease, RunError, describe};
 use crate::error::{Error, ErrorKind, OrInvalid};
+use crate::lease::Settings;
 
 /// Resigns when dropped.
 struct Membership(Arc<Control>);
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        self.0.resigned.raise();
+        self.0.resigned.cancel();
     }
 }
 
@@ -106,8 +107,9 @@ impl Shards {
         let (body, timeout) = (&body, self.settings.timeout);
         loop {
             let guards: Vec<_> = owned.borrow_and_update().iter().filter_map(|(_, guard)| guard.upgrade()).collect();
-            let earlier = std::mem::replace(&mut started, guards.iter().map(|guard| guard.lease().0.holder).collect());
-            for guard in guards.into_iter().filter(|guard| !earlier.contains(&guard.lease().0.holder)) {
+            let earlier =
+                std::mem::replace(&mut started, guards.iter().map(|guard| guard.lease().hold.holder).collect());
+            for guard in guards.into_iter().filter(|guard| !earlier.contains(&guard.lease().hold.holder)) {
                 bodies.push(async move { guard.run(timeout, body, describe).await });
             }
             let has_bodies = !bodies.is_empty();
@@ -123,9 +125,9 @@ impl Shards {
 
     /// Leaves, stops any bodies, and waits until the shards have been released for the others to take.
     pub async fn resign(&self) {
-        self.membership.0.resigned.raise();
+        self.membership.0.resigned.cancel();
         // A body can't wait for the release that follows it.
-        if Lease::current().is_some_and(|lease| lease.0.grant.id == *self.elector.id()) {
+        if Lease::current().is_some_and(|lease| lease.hold.grant.id == *self.elector.id()) {
             return;
         }
         let mut owned = self.owned.clone();

@@ -43,7 +43,7 @@ pub(super) async fn start(
 ) -> Result<watch::Receiver<Owned>, Error> {
     let keeper = Arc::clone(elector.keeper());
     let (work, (owned, receiver)) = (keeper.work.ticket(), watch::channel(Vec::new()));
-    if keeper.closing.is_raised() {
+    if keeper.closing.is_cancelled() {
         return Err(Error::shut_down());
     }
     let (member, registered) =
@@ -59,7 +59,8 @@ pub(super) async fn start(
 impl Splitter {
     async fn run(mut self) {
         let (keeper, control) = (Arc::clone(self.elector.keeper()), Arc::clone(&self.control));
-        let (waiter, poll) = (keeper.waiter(self.elector.id()), poll_interval(&keeper, self.terms.settings.lease));
+        let (waiter, poll) =
+            (keeper.hints.waiter(self.elector.id()), poll_interval(&keeper, self.terms.settings.lease));
         let rounds = async {
             loop {
                 let released = waiter.released();
@@ -77,13 +78,13 @@ impl Splitter {
                 keeper.runtime.timeout(pause, released).await;
             }
         };
-        unless(unless(keeper.closing.raised(), control.resigned.raised()), rounds).await;
+        unless(unless(keeper.closing.cancelled(), control.resigned.cancelled()), rounds).await;
 
         // Withdrawn first, so that the releases wake members whose quotas have already risen.
         drop(keeper.ask_once(|store| self.register(store, None, Duration::ZERO)).await);
         let leases: Vec<_> = self.guards.iter().map(|guard| guard.lease().clone()).collect();
         self.shed(0);
-        join_all(leases.iter().map(|lease| lease.0.released())).await;
+        join_all(leases.iter().map(|lease| lease.hold.released())).await;
     }
 
     /// Tells whether this member has its quota.
@@ -93,7 +94,10 @@ impl Splitter {
         let now = keeper.runtime.now();
         let is_stuck = self.control.pulse.lock().is_some_and(|pulse| now.since(pulse) > lease);
         let tier = self.terms.tier.filter(|_| !is_stuck && !abstains);
-        self.guards.iter().filter(|guard| guard.lease().slot() >= shards).for_each(|guard| guard.lease().0.dismiss());
+        self.guards
+            .iter()
+            .filter(|guard| guard.lease().slot() >= shards)
+            .for_each(|guard| guard.lease().hold.dismiss());
         self.shed(if tier.is_some() { usize::MAX } else { 0 });
         if tier != self.registered.1 || now.since(self.registered.0) >= lease / 4 {
             keeper.ask_once(|store| self.register(store, tier, lease)).await?;
@@ -125,15 +129,15 @@ impl Splitter {
     fn shed(&mut self, keep: usize) {
         self.guards.retain(|guard| guard.lease().is_held());
         for guard in self.guards.drain(keep.min(self.guards.len())..) {
-            guard.lease().0.dismiss();
+            guard.lease().hold.dismiss();
         }
         self.publish();
     }
 
     fn publish(&self) {
         self.owned.send_if_modified(|owned| {
-            let before = owned.iter().map(|(lease, _)| lease.0.holder);
-            let has_changed = before.ne(self.guards.iter().map(|guard| guard.lease().0.holder));
+            let before = owned.iter().map(|(lease, _)| lease.hold.holder);
+            let has_changed = before.ne(self.guards.iter().map(|guard| guard.lease().hold.holder));
             if has_changed {
                 *owned = self.guards.iter().map(|guard| (guard.lease().clone(), Arc::downgrade(guard))).collect();
             }

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::lease::Settings;
-use crate::runtime::{Moment, Signal};
+use crate::runtime::Moment;
 
 /// How a node takes part.
 #[derive(Debug)]
@@ -30,7 +31,7 @@ pub(crate) struct Share {
 /// What the handles tell the task that does the splitting.
 #[derive(Default)]
 pub(super) struct Control {
-    pub(super) resigned: Signal,
+    pub(super) resigned: CancellationToken,
     /// Once this is set, the node gives up its shards whenever it is older than a lease.
     pub(super) pulse: Mutex<Option<Moment>>,
 }

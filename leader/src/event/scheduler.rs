@@ -86,7 +86,7 @@ impl AttemptOutcome {
 }
 
 /// What is wrong with a tick that keeps its job behind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -99,6 +99,13 @@ pub enum Lapse {
     Unfired,
     /// It is unfinished past its deadline.
     Overdue,
+}
+
+impl Lapse {
+    /// The name in `snake_case`, as it is printed.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
 }
 
 /// A job that has missed a tick, and has had no later one done.

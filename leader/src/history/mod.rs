@@ -109,8 +109,8 @@ impl Query {
     }
 
     /// The next page: pass the last record of the previous one.
-    pub fn older_than(self, record: &Record) -> Self {
-        Self { before: Some(record.position()), ..self }
+    pub fn after(self, last: &Record) -> Self {
+        Self { before: Some(last.position()), ..self }
     }
 
     /// The size of the page, from 1 to 1,000.

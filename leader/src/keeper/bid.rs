@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::Keeper;
 use super::hold::Hold;
+use super::lane::Bid;
 use crate::error::Error;
 use crate::lease::{Grant, HolderId, LeaseId, Settings, Term};
-use crate::runtime::Ticket;
 use crate::store::sql::{Lock, Locked, SharedRow};
-use crate::store::{Acquire, Acquired, Release};
+use crate::store::{Acquire, Acquired};
 
 /// How a try ended.
 pub(crate) enum Verdict {
@@ -18,35 +18,13 @@ pub(crate) enum Verdict {
     Lost(Duration),
 }
 
-/// A request for a slot. It travels to the store and back, and wherever it is dropped, it frees what it may have won.
-pub(super) struct Bid {
-    keeper: Arc<Keeper>,
-    pub(super) request: Acquire,
-    wake: bool,
-    /// The row that it may have locked.
-    row: Option<Arc<SharedRow>>,
-    /// Whether the store may have granted it.
-    pub(super) exposed: bool,
-    _work: Ticket,
-}
-
-impl Drop for Bid {
-    fn drop(&mut self) {
-        if self.exposed {
-            let Acquire { ref id, slot, holder, lease, .. } = self.request;
-            let release = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
-            self.keeper.depart(release, self.row.take(), lease, None);
-        }
-    }
-}
-
 impl Keeper {
     /// Tries for one slot. With `wake`, its release will be announced to waiters. With a `row`, it wins both or neither.
     ///
     /// `refusal` tells why the caller may no longer win. It is asked after a grant, since a shutdown or an interrupt
     /// that came first may be what freed the lease.
     pub(crate) async fn acquire(
-        self: &Arc<Self>,
+        &self,
         id: &LeaseId,
         slot: u32,
         settings: &Settings,
@@ -65,12 +43,11 @@ impl Keeper {
         // Every repeat has the same holder id, so it recognises a grant whose reply was lost.
         let request =
             Acquire { id: id.clone(), slot, holder: HolderId::fresh(), node: self.node.clone(), lease, min_lease };
-        let mut bid =
-            Bid { keeper: Arc::clone(self), request, wake, row: None, exposed: false, _work: self.work.ticket() };
+        let mut bid = Bid::new(&self.lane, request, wake);
         let (mut failures, mut locked_since) = (0, None);
         loop {
             let (sent, answer);
-            (bid, sent, answer) = self.submit(bid).await?;
+            (bid, sent, answer) = self.lane.submit(bid).await?;
             let now = self.runtime.now();
             let pause = match answer {
                 Ok(Acquired::Held { remaining }) => return Ok(Verdict::Lost(remaining)),
@@ -93,7 +70,7 @@ impl Keeper {
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
-                        let hold = Hold::new(self, grant, bid.request.holder, term, wake);
+                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake);
                         if let Some(row) = bid.row.take() {
                             hold.row.get_or_init(|| row);
                         }
@@ -115,7 +92,7 @@ impl Keeper {
 impl Keeper {
     /// The hold for a grant that had `remaining` left no earlier than `sent`, unless it has come too late to use.
     pub(crate) fn adopt(
-        self: &Arc<Self>,
+        &self,
         grant: Grant,
         holder: HolderId,
         lease: Duration,
@@ -123,11 +100,24 @@ impl Keeper {
         remaining: Duration,
     ) -> Option<Arc<Hold>> {
         let term = Term::new(lease, true, sent, remaining).heard_within(self.max_silence, sent);
-        term.is_fresh(self.runtime.now()).then(|| Hold::new(self, grant, holder, term, false))
+        term.is_fresh(self.runtime.now()).then(|| Hold::new(&self.caller, grant, holder, term, false))
     }
 
     /// Frees a lease that may have been granted, and will not be used.
-    pub(crate) fn disown(self: &Arc<Self>, id: LeaseId, holder: HolderId, lease: Duration) {
-        self.depart(Release { id, slot: 0, holder, keep_min_lease: false, wake: false }, None, lease, None);
+    pub(crate) fn disown(&self, id: LeaseId, holder: HolderId, lease: Duration) {
+        let request = crate::store::Release { id, slot: 0, holder, keep_min_lease: false, wake: false };
+        self.lane.depart(request, None, lease, None, super::Start::Later);
+    }
+
+    /// Has a lease that is being renewed already hold a ShedLock row as well.
+    pub(crate) async fn join_row(&self, hold: &Arc<Hold>, row: &Arc<SharedRow>, lock: Lock) -> Result<Locked, Error> {
+        let lease = lock.lease;
+        let locked = self.lock_row(row, lock).await?;
+        if let Locked::Granted = locked {
+            hold.row.get_or_init(|| Arc::clone(row));
+            // A renewal may have moved the deadline since the row was locked.
+            self.renewer.extend(hold, lease).await?;
+        }
+        Ok(locked)
     }
 }

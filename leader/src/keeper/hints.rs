@@ -5,24 +5,32 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
-use super::Keeper;
+use super::caller::Caller;
 use crate::lease::LeaseId;
 use crate::runtime::unless;
 
 /// How long a subscription outlasts its last waiter, at most.
 const LINGER: Duration = Duration::from_secs(30);
 
+pub(crate) struct Hints {
+    caller: Arc<Caller>,
+    closing: CancellationToken,
+    state: Mutex<State>,
+}
+
 #[derive(Default)]
-pub(super) struct Hints {
+struct State {
     waiters: HashMap<LeaseId, Arc<Notify>>,
     subscribed: bool,
 }
 
 /// One caller's interest in the releases of a lease.
 pub(crate) struct Waiter {
-    keeper: Arc<Keeper>,
+    hints: Arc<Hints>,
     id: LeaseId,
     released: Option<Arc<Notify>>,
 }
@@ -40,64 +48,70 @@ impl Waiter {
 
     /// Makes sure that hints are coming. It is put off until a try has failed, since it may cost a connection.
     pub(crate) fn subscribe(&self) {
-        if !std::mem::replace(&mut self.keeper.hints.lock().subscribed, true) {
-            self.keeper.runtime.spawn(relay(Subscription(Arc::clone(&self.keeper))));
+        if !std::mem::replace(&mut self.hints.state.lock().subscribed, true) {
+            self.hints.caller.runtime.spawn(relay(Subscription(Arc::clone(&self.hints))));
         }
     }
 }
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        let mut hints = self.keeper.hints.lock();
+        let mut state = self.hints.state.lock();
         self.released = None;
-        if hints.waiters.get(&self.id).is_some_and(|released| Arc::strong_count(released) == 1) {
-            hints.waiters.remove(&self.id);
+        if state.waiters.get(&self.id).is_some_and(|released| Arc::strong_count(released) == 1) {
+            state.waiters.remove(&self.id);
         }
     }
 }
 
-impl Keeper {
+impl Hints {
+    pub(super) fn new(caller: &Arc<Caller>, closing: &CancellationToken) -> Arc<Self> {
+        Arc::new(Self { caller: Arc::clone(caller), closing: closing.clone(), state: Mutex::default() })
+    }
+
     /// Wakes this factory's waiters for `id`.
     pub(crate) fn wake(&self, id: &LeaseId) {
-        if let Some(released) = self.hints.lock().waiters.get(id) {
+        if let Some(released) = self.state.lock().waiters.get(id) {
             released.notify_waiters();
         }
     }
 
     pub(crate) fn waiter(self: &Arc<Self>, id: &LeaseId) -> Waiter {
-        let released = Some(Arc::clone(self.hints.lock().waiters.entry(id.clone()).or_default()));
-        Waiter { keeper: Arc::clone(self), id: id.clone(), released }
+        let released = Some(Arc::clone(self.state.lock().waiters.entry(id.clone()).or_default()));
+        Waiter { hints: Arc::clone(self), id: id.clone(), released }
     }
 }
 
 /// Once this is dropped, the next waiter to poll subscribes anew.
-struct Subscription(Arc<Keeper>);
+struct Subscription(Arc<Hints>);
 
 impl Drop for Subscription {
     fn drop(&mut self) {
-        self.0.hints.lock().subscribed = false;
+        self.0.state.lock().subscribed = false;
     }
 }
 
 async fn relay(subscription: Subscription) {
-    let keeper = &subscription.0;
+    let hints = &subscription.0;
     let unwanted = async {
-        while keeper.runtime.timeout(LINGER, keeper.closing.raised()).await.is_none() {
-            if keeper.hints.lock().waiters.is_empty() {
+        while hints.caller.runtime.timeout(LINGER, hints.closing.cancelled()).await.is_none() {
+            if hints.state.lock().waiters.is_empty() {
                 break;
             }
         }
     };
     let relay = async {
-        if let Ok(mut releases) = keeper.runtime.deadline(keeper.statement_timeout, keeper.store.releases()).await {
+        if let Ok(mut releases) =
+            hints.caller.runtime.deadline(hints.caller.statement_timeout, hints.caller.store.releases()).await
+        {
             // They may have missed one while we were subscribing.
-            keeper.hints.lock().waiters.values().for_each(|released| released.notify_waiters());
+            hints.state.lock().waiters.values().for_each(|released| released.notify_waiters());
             while let Some(id) = releases.next().await {
-                keeper.wake(&id);
+                hints.wake(&id);
             }
         }
         // Keeps a store that can't give hints from being asked at every poll.
-        keeper.runtime.sleep(Duration::from_secs(1)).await;
+        hints.caller.runtime.sleep(Duration::from_secs(1)).await;
     };
     unless(unwanted, relay).await;
 }

@@ -5,12 +5,14 @@ use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::SetOnce;
+use tokio_util::sync::CancellationToken;
 
-use super::Keeper;
+use super::caller::Caller;
 use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::lease::{Grant, HolderId, Step, Term};
-use crate::runtime::{Moment, Signal};
+use crate::runtime::Moment;
 use crate::store::sql::SharedRow;
 use crate::store::{Release, Renew};
 
@@ -18,21 +20,21 @@ use crate::store::{Release, Renew};
 const QUIET_SETBACKS: u32 = 4;
 
 pub(crate) struct Hold {
-    pub(crate) keeper: Arc<Keeper>,
+    caller: Arc<Caller>,
     pub(crate) grant: Grant,
     pub(crate) holder: HolderId,
     pub(crate) since: Moment,
-    /// Raised once the holder may no longer act, for whatever reason.
-    pub(crate) over: Signal,
-    /// Raised when the holder is asked to finish soon.
-    pub(crate) stopping: Signal,
+    /// Cancelled once the holder may no longer act, for whatever reason.
+    pub(crate) over: CancellationToken,
+    /// Cancelled when the holder is asked to finish soon.
+    pub(crate) stopping: CancellationToken,
     /// The row of a JVM's ShedLock table that it holds too.
     pub(super) row: OnceLock<Arc<SharedRow>>,
     wake: bool,
     /// Events about the hold are sent under this lock, which keeps them in order.
     state: Mutex<State>,
-    outcome: OnceLock<Result<(), Error>>,
-    settled: Signal,
+    /// How the release went.
+    outcome: SetOnce<Result<(), Error>>,
     /// The holds without which the holder may not act.
     needs: OnceLock<Vec<Arc<Self>>>,
     /// The hold that needs this one.
@@ -59,6 +61,14 @@ enum Phase {
     Released,
 }
 
+/// What is left to do for a hold that has been given up.
+pub(super) struct Parting {
+    pub(super) request: Release,
+    pub(super) lease: Duration,
+    pub(super) was_kept: bool,
+    pub(super) was_refused: bool,
+}
+
 impl State {
     fn is_kept(&self) -> bool {
         matches!(self.phase, Phase::Held | Phase::Dismissed | Phase::Leaving)
@@ -66,21 +76,19 @@ impl State {
 }
 
 impl Hold {
-    pub(super) fn new(keeper: &Arc<Keeper>, grant: Grant, holder: HolderId, term: Term, wake: bool) -> Arc<Self> {
-        let (over, stopping, outcome, settled) = Default::default();
-        let (state, since) = (Mutex::new(State { term, phase: Phase::Held, was_refused: false }), keeper.runtime.now());
+    pub(super) fn new(caller: &Arc<Caller>, grant: Grant, holder: HolderId, term: Term, wake: bool) -> Arc<Self> {
+        let (state, since) = (Mutex::new(State { term, phase: Phase::Held, was_refused: false }), caller.runtime.now());
         Arc::new(Self {
-            keeper: Arc::clone(keeper),
+            caller: Arc::clone(caller),
             grant,
             holder,
             since,
-            over,
-            stopping,
+            over: CancellationToken::new(),
+            stopping: CancellationToken::new(),
             row: OnceLock::new(),
             wake,
             state,
-            outcome,
-            settled,
+            outcome: SetOnce::new(),
             needs: OnceLock::new(),
             dependant: OnceLock::new(),
             outlasts_shutdown: AtomicBool::new(false),
@@ -90,7 +98,7 @@ impl Hold {
     /// Locks the state, having first applied the deadline. So once anyone has seen the lease lost, it stays lost.
     fn state(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        if state.is_kept() && state.term.remaining(self.keeper.runtime.now()).is_zero() {
+        if state.is_kept() && state.term.remaining(self.caller.runtime.now()).is_zero() {
             self.mark_lost(&mut state);
         }
         state
@@ -99,14 +107,14 @@ impl Hold {
     fn mark_lost(&self, state: &mut State) {
         if state.is_kept() {
             state.phase = Phase::Lost;
-            self.keeper.bus.emit(&Event::Lost { grant: self.grant.clone() });
+            self.caller.bus.emit(&Event::Lost { grant: self.grant.clone() });
             self.end();
         }
     }
 
     fn end(&self) {
-        self.over.raise();
-        self.stopping.raise();
+        self.over.cancel();
+        self.stopping.cancel();
         if let Some(dependant) = self.dependant.get().and_then(Weak::upgrade) {
             dependant.dismiss();
         }
@@ -171,49 +179,38 @@ impl Hold {
         }
     }
 
-    /// Starts the release. Call it once, when nothing works under the lease any more.
-    pub(crate) fn release(self: &Arc<Self>) {
-        if self.settled.is_raised() {
-            return;
-        }
-        self.keeper.forget(self);
-        let (was_kept, lease) = {
-            let mut state = self.state();
-            let was_kept = state.is_kept();
-            if state.was_refused {
-                self.keeper.courtesy.begin(&self.grant.id, self.keeper.runtime.now());
-            }
-            state.phase = if was_kept { Phase::Released } else { state.phase };
-            (was_kept, state.term.lease())
-        };
+    /// Stops the holder for good.
+    pub(super) fn give_up(&self) -> Parting {
+        let mut state = self.state();
+        let (was_kept, was_refused, lease) = (state.is_kept(), state.was_refused, state.term.lease());
+        state.phase = if was_kept { Phase::Released } else { state.phase };
+        drop(state);
         self.end();
         let Grant { ref id, slot, .. } = self.grant;
         let request = Release { id: id.clone(), slot, holder: self.holder, keep_min_lease: true, wake: self.wake };
-        // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
-        self.keeper.depart(request, self.row.get().cloned(), lease, was_kept.then(|| Arc::clone(self)));
-        if !was_kept {
-            self.publish(Err(self.lost_error()));
-        }
+        Parting { request, lease, was_kept, was_refused }
     }
 
     pub(super) fn settle(&self, outcome: Result<(), Error>) {
         let grant = self.grant.clone();
-        self.keeper.bus.emit(&match outcome.clone() {
+        self.caller.bus.emit(&match outcome.clone() {
             Ok(()) => Event::Released { grant },
             Err(error) => Event::ReleaseFailed { grant, error },
         });
-        self.publish(outcome);
+        drop(self.outcome.set(outcome));
     }
 
-    fn publish(&self, outcome: Result<(), Error>) {
-        self.outcome.get_or_init(|| outcome);
-        self.settled.raise();
+    pub(super) fn settle_as_lost(&self) {
+        drop(self.outcome.set(Err(self.lost_error())));
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.outcome.initialized()
     }
 
     /// Waits for the release, and tells how it went.
     pub(crate) async fn released(&self) -> Result<(), Error> {
-        self.settled.raised().await;
-        self.outcome.get().cloned().unwrap_or(Ok(()))
+        self.outcome.wait().await.clone()
     }
 
     pub(super) fn step(&self, now: Moment) -> Step {
@@ -237,7 +234,7 @@ impl Hold {
         asked: Duration,
         answer: Result<Option<Duration>, Error>,
     ) -> Result<(), Error> {
-        let (mut state, now) = (self.state(), self.keeper.runtime.now());
+        let (mut state, now) = (self.state(), self.caller.runtime.now());
         if matches!(answer, Ok(None)) {
             if state.phase == Phase::Leaving {
                 state.term.set_back(now);
@@ -263,11 +260,11 @@ impl Hold {
         match extended.clone() {
             Ok(()) => {
                 state.term.renewed();
-                self.keeper.bus.emit(&Event::Renewed { grant });
+                self.caller.bus.emit(&Event::Renewed { grant });
             }
             Err(error) => {
                 if state.term.set_back(now) > QUIET_SETBACKS || failed {
-                    self.keeper.bus.emit(&Event::RenewalFailed { grant, error });
+                    self.caller.bus.emit(&Event::RenewalFailed { grant, error });
                 }
             }
         }
@@ -295,15 +292,14 @@ impl Hold {
     }
 
     /// Says that this request has released it.
-    pub(crate) fn left(&self) {
-        self.keeper.forget(self);
+    pub(super) fn left(&self) {
         let mut state = self.state();
         if state.is_kept() {
             state.phase = Phase::Released;
             drop(state);
             self.settle(Ok(()));
         } else {
-            self.publish(Err(self.lost_error()));
+            self.settle_as_lost();
         }
     }
 }

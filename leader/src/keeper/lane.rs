@@ -6,26 +6,59 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::bid::Bid;
+use super::caller::{Caller, next_batch};
 use super::hold::Hold;
-use super::{Backend, Keeper, next_batch};
 use crate::error::Error;
 use crate::lease::LeaseId;
 use crate::runtime::{Moment, Ticket, abandoned};
 use crate::store::sql::SharedRow;
-use crate::store::{Acquired, Release, Released};
+use crate::store::{Acquire, Acquired, Release, Released};
 
 /// How long one call may hold up the next. After that it goes on by itself.
 const HEAD_START: Duration = Duration::from_millis(100);
+
+/// A request for a slot. It travels to the store and back, and wherever it is dropped, it frees what it may have won.
+pub(super) struct Bid {
+    lane: Arc<Lane>,
+    pub(super) request: Acquire,
+    pub(super) wake: bool,
+    /// The row that it may have locked.
+    pub(super) row: Option<Arc<SharedRow>>,
+    /// Whether the store may have granted it.
+    pub(super) exposed: bool,
+    _work: Ticket,
+}
+
+impl Bid {
+    pub(super) fn new(lane: &Arc<Lane>, request: Acquire, wake: bool) -> Self {
+        Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, _work: lane.caller.work.ticket() }
+    }
+}
+
+impl Drop for Bid {
+    fn drop(&mut self) {
+        if self.exposed {
+            let Acquire { ref id, slot, holder, lease, .. } = self.request;
+            let release = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
+            self.lane.depart(release, self.row.take(), lease, None, Start::Later);
+        }
+    }
+}
 
 /// The bid, when it was sent, and what the store said.
 type Answer = (Bid, Moment, Result<Acquired, Error>);
 
 /// Bids go one way and releases the other, and each way has one call under way at a time.
-#[derive(Default)]
 pub(super) struct Lane {
+    caller: Arc<Caller>,
+    queues: Mutex<Queues>,
+}
+
+#[derive(Default)]
+struct Queues {
     arrivals: Vec<Arrival>,
     departures: Vec<Departure>,
     /// For the `departures`.
@@ -42,6 +75,15 @@ enum Way {
     Out,
 }
 
+/// Who sends a request that finds no other under way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    /// The caller, so that the server works while our thread wakes up. Never a destructor, which may not be able to
+    /// enter a runtime.
+    Now,
+    Later,
+}
+
 /// The bids that wait for releases of their own leases, so that a guard that was dropped doesn't stand in their way.
 #[derive(Default)]
 struct Tailback {
@@ -49,7 +91,7 @@ struct Tailback {
     arrivals: Vec<Arrival>,
 }
 
-impl Lane {
+impl Queues {
     /// Queues a bid, and tells which way has to move for it.
     fn arrive(&mut self, arrival: Arrival) -> Way {
         let tailbacks = [&mut self.queued, &mut self.sending];
@@ -91,26 +133,30 @@ struct Departure {
 }
 
 /// Lets a loop be started again if its runtime stops under it.
-struct Running(Option<Arc<Keeper>>, Way);
+struct Running(Option<Arc<Lane>>, Way);
 
 impl Running {
-    fn stop(&mut self, lane: &mut Lane) {
-        (lane.running[self.1 as usize], self.0) = (false, None);
+    fn stop(&mut self, queues: &mut Queues) {
+        (queues.running[self.1 as usize], self.0) = (false, None);
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if let Some(keeper) = &self.0 {
-            keeper.lane.lock().running[self.1 as usize] = false;
+        if let Some(lane) = &self.0 {
+            lane.queues.lock().running[self.1 as usize] = false;
         }
     }
 }
 
-impl Keeper {
+impl Lane {
+    pub(super) fn new(caller: &Arc<Caller>) -> Arc<Self> {
+        Arc::new(Self { caller: Arc::clone(caller), queues: Mutex::default() })
+    }
+
     pub(super) async fn submit(self: &Arc<Self>, bid: Bid) -> Result<Answer, Error> {
         let (reply, answer) = oneshot::channel();
-        self.enqueue(|lane| lane.arrive(Arrival { bid, reply }));
+        self.enqueue(Start::Now, |queues| queues.arrive(Arrival { bid, reply }));
         answer.await.map_err(|_| abandoned())
     }
 
@@ -120,43 +166,45 @@ impl Keeper {
         row: Option<Arc<SharedRow>>,
         lease: Duration,
         hold: Option<Arc<Hold>>,
+        start: Start,
     ) {
-        let (patience, queued) = (self.patience(lease), self.runtime.now());
-        let departure = Departure { request, row, patience, hold, queued, failures: 0, _work: self.work.ticket() };
-        self.enqueue(|lane| lane.depart(departure));
+        let (patience, queued) = (self.caller.patience(lease), self.caller.runtime.now());
+        let departure =
+            Departure { request, row, patience, hold, queued, failures: 0, _work: self.caller.work.ticket() };
+        self.enqueue(start, |queues| queues.depart(departure));
     }
 
-    fn enqueue(self: &Arc<Self>, push: impl FnOnce(&mut Lane) -> Way) {
-        let mut lane = self.lane.lock();
-        let way = push(&mut lane);
-        if replace(&mut lane.running[way as usize], true) {
+    fn enqueue(self: &Arc<Self>, start: Start, push: impl FnOnce(&mut Queues) -> Way) {
+        let mut queues = self.queues.lock();
+        let way = push(&mut queues);
+        if replace(&mut queues.running[way as usize], true) {
             return;
         }
-        drop(lane);
-        let (keeper, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));
+        drop(queues);
+        let (lane, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));
         match way {
-            Way::In => self.start(keeper.serve_arrivals(running)),
-            Way::Out => self.start(keeper.serve_departures(running)),
+            Way::In => self.start(start, lane.serve_arrivals(running)),
+            Way::Out => self.start(start, lane.serve_departures(running)),
         }
     }
 
-    /// Another store might block its caller, or answer at once and so keep it in the loop.
-    fn start(&self, serve: impl Future<Output = ()> + Send + 'static) {
-        if matches!(self.backend, Backend::Sql(_)) {
-            self.runtime.spawn_eagerly(serve)
+    /// A decorator or another store might block its caller, or answer at once and so keep it in the loop.
+    fn start(&self, start: Start, serve: impl Future<Output = ()> + Send + 'static) {
+        if start == Start::Now && self.caller.is_bare_sql() {
+            self.caller.runtime.spawn_eagerly(serve);
         } else {
-            self.runtime.spawn(serve)
+            self.caller.runtime.spawn(serve);
         }
     }
 
     async fn serve_arrivals(self: Arc<Self>, mut running: Running) {
         loop {
             let mut arrivals = {
-                let mut lane = self.lane.lock();
-                if lane.arrivals.is_empty() {
-                    return running.stop(&mut lane);
+                let mut queues = self.queues.lock();
+                if queues.arrivals.is_empty() {
+                    return running.stop(&mut queues);
                 }
-                take(&mut lane.arrivals)
+                take(&mut queues.arrivals)
             };
             arrivals.retain(|arrival| !arrival.reply.is_closed());
             while !arrivals.is_empty() {
@@ -172,15 +220,15 @@ impl Keeper {
     async fn serve_departures(self: Arc<Self>, mut running: Running) {
         while running.0.is_some() {
             let (mut departures, cleared) = {
-                let lane = &mut *self.lane.lock();
-                if lane.departures.is_empty() {
-                    running.stop(lane);
+                let queues = &mut *self.queues.lock();
+                if queues.departures.is_empty() {
+                    running.stop(queues);
                 }
-                (take(&mut lane.departures), replace(&mut lane.sending, take(&mut lane.queued)).arrivals)
+                (take(&mut queues.departures), replace(&mut queues.sending, take(&mut queues.queued)).arrivals)
             };
             if !cleared.is_empty() {
-                self.enqueue(|lane| {
-                    lane.arrivals.extend(cleared);
+                self.enqueue(Start::Later, |queues| {
+                    queues.arrivals.extend(cleared);
                     Way::In
                 });
             }
@@ -193,16 +241,16 @@ impl Keeper {
 
     async fn briefly(&self, call: impl Future<Output = ()> + Send + 'static) {
         let mut call = Box::pin(call);
-        if self.runtime.timeout(HEAD_START, &mut call).await.is_none() {
-            self.runtime.spawn(call);
+        if self.caller.runtime.timeout(HEAD_START, &mut call).await.is_none() {
+            self.caller.runtime.spawn(call);
         }
     }
 
     async fn send_bids(self: Arc<Self>, mut batch: Vec<Arrival>, rivals: Vec<Arrival>) {
         let requests: Vec<_> = batch.iter().map(|arrival| arrival.bid.request.clone()).collect();
-        let limit = self.patience(requests.iter().map(|request| request.lease).min().unwrap_or_default());
-        let sent = self.runtime.now();
-        let answers = self.send(limit, requests.len(), self.store.acquire(&requests)).await;
+        let limit = self.caller.patience(requests.iter().map(|request| request.lease).min().unwrap_or_default());
+        let sent = self.caller.runtime.now();
+        let answers = self.caller.send(limit, requests.len(), self.caller.store.acquire(&requests)).await;
         let answer = |index: usize| answers.as_ref().map(|answers| answers[index]).map_err(Error::clone);
 
         for rival in rivals {
@@ -228,14 +276,16 @@ impl Keeper {
         let requests: Vec<_> = batch.iter().map(|departure| departure.request.clone()).collect();
         let limit = batch.iter().map(|departure| departure.patience).min().unwrap_or_default();
         let rows = batch.iter().filter_map(|departure| Some((departure.row.as_ref()?, departure.request.holder)));
-        let unlocks: Vec<_> = rows.map(|(row, holder)| self.unlock_row(row, holder, limit)).collect();
+        let unlocks: Vec<_> = rows.map(|(row, holder)| self.caller.unlock_row(row, holder, limit)).collect();
         join_all(unlocks).await;
-        let answers = self.send(limit, requests.len(), self.store.release(&requests)).await;
+        let answers = self.caller.send(limit, requests.len(), self.caller.store.release(&requests)).await;
         for (index, mut departure) in batch.into_iter().enumerate() {
             let pause = match answers.as_ref().map(|answers| answers[index]) {
                 Ok(Released::Done) => Ok(None),
-                Ok(Released::Locked) => self.pause_for_lock(self.runtime.now().since(departure.queued)).map(Some),
-                Err(error) => self.pause_after("release", &mut departure.failures, error.clone()).map(Some),
+                Ok(Released::Locked) => {
+                    self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
+                }
+                Err(error) => self.caller.pause_after("release", &mut departure.failures, error.clone()).map(Some),
             };
             match (pause, &departure.hold) {
                 (Ok(Some(pause)), _) => self.depart_later(departure, pause),
@@ -246,10 +296,10 @@ impl Keeper {
     }
 
     fn depart_later(self: &Arc<Self>, departure: Departure, pause: Duration) {
-        let keeper = Arc::clone(self);
-        self.runtime.spawn(async move {
-            keeper.runtime.sleep(pause).await;
-            keeper.enqueue(|lane| lane.depart(departure));
+        let lane = Arc::clone(self);
+        self.caller.runtime.spawn(async move {
+            lane.caller.runtime.sleep(pause).await;
+            lane.enqueue(Start::Later, |queues| queues.depart(departure));
         });
     }
 }

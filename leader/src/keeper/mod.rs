@@ -1,6 +1,7 @@
 //! The one driver that talks to the store: it batches acquisitions and releases, and renews what is held.
 
 mod bid;
+mod caller;
 mod courtesy;
 mod hints;
 mod hold;
@@ -9,213 +10,97 @@ mod renewer;
 mod retry;
 mod shedlock;
 
-use std::panic::AssertUnwindSafe;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::bid::Verdict;
+pub(crate) use self::caller::{Backend, Caller};
+use self::courtesy::Courtesy;
+use self::hints::Hints;
 pub(crate) use self::hints::Waiter;
 pub(crate) use self::hold::Hold;
+use self::lane::Lane;
+pub(crate) use self::lane::Start;
+use self::renewer::Renewer;
 pub use self::retry::RetryPolicy;
 pub(crate) use self::retry::jitter;
-use crate::error::{Error, ErrorKind};
-use crate::event::{Bus, Event};
-use crate::lease::Node;
-use crate::runtime::{Runtime, Signal, Tracker, abandoned};
-use crate::store::records::RecordStore;
-use crate::store::sql::{Database, SharedRows};
-use crate::store::{LeaseStore, MemoryStore};
-
-/// The store beneath any decorators, for what the [`LeaseStore`] trait doesn't cover.
-#[derive(Clone)]
-pub(crate) enum Backend {
-    Sql(Arc<Database>),
-    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
-    Memory(MemoryStore),
-    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
-    Records(Arc<RecordStore>),
-    Custom,
-}
-
-/// What a keeper is made from.
-pub(crate) struct Parts {
-    pub(crate) store: Arc<dyn LeaseStore>,
-    pub(crate) backend: Backend,
-    pub(crate) runtime: Runtime,
-    pub(crate) bus: Bus,
-    pub(crate) node: Node,
-    pub(crate) retry: RetryPolicy,
-    pub(crate) statement_timeout: Duration,
-    pub(crate) shedlock: SharedRows,
-}
+use crate::store::sql::SharedRows;
 
 /// Its tasks start when there is work and end when there is none, so it lives only as long as it is in use.
 pub(crate) struct Keeper {
-    pub(crate) store: Arc<dyn LeaseStore>,
-    pub(crate) backend: Backend,
-    pub(crate) runtime: Runtime,
-    pub(crate) bus: Bus,
-    pub(crate) node: Node,
-    /// Raised when a shutdown begins, and holders are told.
-    pub(crate) draining: Signal,
-    /// Raised when it stops elections.
-    pub(crate) closing: Signal,
-    /// Raised when it has ended.
-    pub(crate) closed: Signal,
-    /// The runs, campaigns and store calls that a shutdown waits for.
-    pub(crate) work: Arc<Tracker>,
-    pub(crate) statement_timeout: Duration,
+    caller: Arc<Caller>,
+    /// Cancelled when a shutdown begins, and holders are told.
+    pub(crate) draining: CancellationToken,
+    /// Cancelled when it stops elections.
+    pub(crate) closing: CancellationToken,
+    /// Cancelled when it has ended.
+    pub(crate) closed: CancellationToken,
     pub(crate) shedlock: SharedRows,
-    pub(crate) courtesy: courtesy::Courtesy,
+    pub(crate) courtesy: Courtesy,
+    pub(crate) renewer: Arc<Renewer>,
+    pub(crate) hints: Arc<Hints>,
+    lane: Arc<Lane>,
     max_silence: Option<Duration>,
-    retry: RetryPolicy,
-    lane: Mutex<lane::Lane>,
-    renewer: renewer::Renewer,
-    hints: Mutex<hints::Hints>,
 }
 
 impl Keeper {
-    pub(crate) fn new(parts: Parts) -> Arc<Self> {
-        let Parts { store, backend, runtime, bus, node, retry, statement_timeout, shedlock } = parts;
-        let (draining, closing, closed, work, lane, renewer, hints) = Default::default();
+    pub(crate) fn new(caller: Caller, shedlock: SharedRows) -> Arc<Self> {
+        let (caller, closing) = (Arc::new(caller), CancellationToken::new());
         Arc::new(Self {
-            max_silence: store.max_silence(),
-            store,
-            backend,
-            runtime,
-            bus,
-            node,
-            draining,
+            renewer: Renewer::new(&caller),
+            hints: Hints::new(&caller, &closing),
+            lane: Lane::new(&caller),
+            max_silence: caller.store.max_silence(),
+            caller,
+            draining: CancellationToken::new(),
             closing,
-            closed,
-            courtesy: courtesy::Courtesy::default(),
-            work,
-            statement_timeout,
+            closed: CancellationToken::new(),
             shedlock,
-            retry,
-            lane,
-            renewer,
-            hints,
+            courtesy: Courtesy::default(),
         })
     }
 
-    /// Makes one call to the store in the background, with a deadline.
-    pub(crate) async fn ask_once<T, F>(&self, call: impl FnOnce(Arc<dyn LeaseStore>) -> F) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        F: Future<Output = Result<T, Error>> + Send + 'static,
-    {
-        self.call_within(self.statement_timeout, call(Arc::clone(&self.store))).await
-    }
-
-    async fn call_within<T: Send + 'static>(
-        &self,
-        limit: Duration,
-        call: impl Future<Output = Result<T, Error>> + Send + 'static,
-    ) -> Result<T, Error> {
-        let runtime = self.runtime.clone();
-        self.runtime.call(async move { runtime.deadline(limit, call).await }).await
-    }
-
-    /// Like [`ask_once`](Self::ask_once), with retries.
-    pub(crate) async fn ask<T, F>(
-        &self,
-        operation: &'static str,
-        call: impl Fn(Arc<dyn LeaseStore>) -> F,
-    ) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        F: Future<Output = Result<T, Error>> + Send + 'static,
-    {
-        self.ask_for_lease(operation, Duration::MAX, call).await
-    }
-
-    /// Like [`ask`](Self::ask), for a call that an election waits on: one that hangs must not outlast a failover.
-    pub(crate) async fn ask_for_lease<T, F>(
-        &self,
-        operation: &'static str,
-        lease: Duration,
-        call: impl Fn(Arc<dyn LeaseStore>) -> F,
-    ) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        F: Future<Output = Result<T, Error>> + Send + 'static,
-    {
-        self.retrying(operation, move || self.call_within(self.patience(lease), call(Arc::clone(&self.store)))).await
-    }
-
-    /// Repeats `call` while the store is unavailable, as the [`RetryPolicy`] allows. It must be safe to make twice.
-    pub(crate) async fn retrying<T, F>(&self, operation: &'static str, mut call: impl FnMut() -> F) -> Result<T, Error>
-    where
-        F: Future<Output = Result<T, Error>>,
-    {
-        let mut failures = 0;
-        loop {
-            let pause = match call().await {
-                Ok(answer) => return Ok(answer),
-                Err(error) => self.pause_after(operation, &mut failures, error)?,
-            };
-            self.runtime.sleep(pause).await;
+    /// Keeps a new hold until it is released or lost.
+    pub(crate) fn keep(&self, hold: &Arc<Hold>) {
+        self.renewer.keep(hold);
+        if self.draining.is_cancelled() {
+            hold.stopping.cancel();
         }
     }
 
-    /// Counts a failure, and gives the pause before the next try, or the error to give up with.
-    fn pause_after(&self, operation: &'static str, failures: &mut u32, error: Error) -> Result<Duration, Error> {
-        *failures += 1;
-        match self.retry.pause(*failures) {
-            _ if !error.is_transient() => Err(error),
-            None => Err(error.context(format_args!("gave up after {failures} attempt(s)"))),
-            Some(pause) => {
-                self.bus.emit(&Event::Retried { operation, error });
-                Ok(pause)
-            }
+    /// Starts the release. Call it once, when nothing works under the lease any more.
+    pub(crate) fn release(&self, hold: &Arc<Hold>, start: Start) {
+        if hold.is_settled() {
+            return;
+        }
+        self.renewer.forget(hold);
+        let parting = hold.give_up();
+        if parting.was_refused {
+            self.courtesy.begin(&hold.grant.id, self.runtime.now());
+        }
+        // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
+        let waiting = parting.was_kept.then(|| Arc::clone(hold));
+        self.lane.depart(parting.request, hold.row.get().cloned(), parting.lease, waiting, start);
+        if !parting.was_kept {
+            hold.settle_as_lost();
         }
     }
 
-    /// The pause before asking again for a row that has been locked for `waited`.
-    fn pause_for_lock(&self, waited: Duration) -> Result<Duration, Error> {
-        if waited > self.statement_timeout {
-            return Err(Error::unavailable(format!("another session has had the lease's row locked for {waited:.0?}")));
-        }
-        Ok(retry::jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
-    }
-
-    /// How long to give a call about a lease. The floor leaves time to open a connection.
-    fn patience(&self, lease: Duration) -> Duration {
-        (lease / 3).max(Duration::from_millis(500)).min(self.statement_timeout)
-    }
-
-    /// Gives a batch call its deadline, and keeps a faulty store from taking the keeper down.
-    async fn send<T>(
-        &self,
-        limit: Duration,
-        count: usize,
-        call: BoxFuture<'_, Result<Vec<T>, Error>>,
-    ) -> Result<Vec<T>, Error> {
-        let call = async { AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|_| Err(abandoned())) };
-        let answers = self.runtime.deadline(limit, call).await?;
-        if answers.len() != count {
-            let message = format!("the store gave {} answers to {count} requests", answers.len());
-            return Err(Error::new(ErrorKind::Backend, message));
-        }
-        Ok(answers)
+    /// Says that a request of the scheduler's own has released a hold that was [leaving](Hold::leave).
+    #[cfg(feature = "scheduler")]
+    pub(crate) fn released(&self, hold: &Hold) {
+        self.renewer.forget(hold);
+        hold.left();
     }
 }
 
-/// Takes the next batch from `items`: sorted, so that overlapping batches can't deadlock, and with no row twice.
-fn next_batch<T>(items: &mut Vec<T>, row: impl Fn(&T) -> (&crate::lease::LeaseId, u32)) -> Vec<T> {
-    if items.len() == 1 {
-        return std::mem::take(items);
+impl Deref for Keeper {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
     }
-    items.sort_by(|a, b| row(a).cmp(&row(b)));
-    let mut batch: Vec<T> = Vec::new();
-    for item in std::mem::take(items) {
-        let fits = batch.len() < crate::store::MAX_BATCH && batch.last().is_none_or(|last| row(last) != row(&item));
-        if fits { &mut batch } else { &mut *items }.push(item);
-    }
-    batch
 }

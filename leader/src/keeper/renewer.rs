@@ -7,8 +7,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::caller::{Backend, Caller, next_batch};
 use super::hold::Hold;
-use super::{Backend, Keeper, next_batch};
 use crate::error::Error;
 use crate::lease::{HolderId, Step};
 use crate::runtime::{Moment, spare};
@@ -16,8 +16,8 @@ use crate::runtime::{Moment, spare};
 /// Timers don't count the time that a machine is suspended, so the clock is read at least this often.
 const LONGEST_NAP: Duration = Duration::from_millis(250);
 
-#[derive(Default)]
-pub(super) struct Renewer {
+pub(crate) struct Renewer {
+    caller: Arc<Caller>,
     timers: Mutex<Timers>,
     earlier: Notify,
 }
@@ -40,91 +40,93 @@ enum Place {
 }
 
 /// Hands the work on if a borrowed runtime stops under its loop.
-struct Running(Option<Arc<Keeper>>, Place);
+struct Running(Option<Arc<Renewer>>, Place);
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let Some(keeper) = self.0.take() else { return };
-        let mut timers = keeper.renewer.timers.lock();
+        let Some(renewer) = self.0.take() else { return };
+        let mut timers = renewer.timers.lock();
         timers.running[self.1 as usize] = false;
         let is_needed = !timers.holds.is_empty() && matches!(self.1, Place::Usual);
         drop(timers);
         if is_needed {
-            keeper.start_renewing(Place::Spare);
+            renewer.start_renewing(Place::Spare);
         }
     }
 }
 
-impl Keeper {
-    /// Keeps a new hold until it is released or lost.
-    pub(crate) fn keep(self: &Arc<Self>, hold: &Arc<Hold>) {
-        self.renewer.timers.lock().holds.insert(hold.holder, (Arc::clone(hold), Moment::default()));
+impl Renewer {
+    pub(super) fn new(caller: &Arc<Caller>) -> Arc<Self> {
+        Arc::new(Self { caller: Arc::clone(caller), timers: Mutex::default(), earlier: Notify::new() })
+    }
+
+    pub(super) fn keep(self: &Arc<Self>, hold: &Arc<Hold>) {
+        self.timers.lock().holds.insert(hold.holder, (Arc::clone(hold), Moment::default()));
         self.arm(hold);
-        if self.draining.is_raised() {
-            hold.stopping.raise();
-        }
-        self.start_renewing(if self.runtime.spare_thread().is_some() { Place::Spare } else { Place::Usual });
+        self.start_renewing(if self.caller.runtime.is_blocked() { Place::Spare } else { Place::Usual });
     }
 
     pub(super) fn forget(&self, hold: &Hold) {
-        let mut timers = self.renewer.timers.lock();
+        let mut timers = self.timers.lock();
         if let Some((_, due)) = timers.holds.remove(&hold.holder) {
             timers.queue.remove(&(due, hold.holder));
         }
     }
 
     pub(crate) fn holds(&self) -> Vec<Arc<Hold>> {
-        self.renewer.timers.lock().holds.values().map(|(hold, _)| Arc::clone(hold)).collect()
+        self.timers.lock().holds.values().map(|(hold, _)| Arc::clone(hold)).collect()
     }
 
     /// Extends one lease now, for its holder.
-    pub(crate) async fn extend(self: &Arc<Self>, hold: &Arc<Hold>, lease: Duration) -> Result<(), Error> {
-        let limit = self.patience(lease);
+    pub(crate) async fn extend(&self, hold: &Hold, lease: Duration) -> Result<(), Error> {
+        let limit = self.caller.patience(lease);
         let once = || async {
-            let keeper = Arc::clone(self);
+            let caller = Arc::clone(&self.caller);
             let requests = [hold.renewal(Some(lease))];
-            let sent = self.runtime.now();
-            let answers = self.runtime.call(async move { keeper.send(limit, 1, keeper.store.renew(&requests)).await });
+            let sent = self.caller.runtime.now();
+            let answers =
+                self.caller.runtime.call(async move { caller.send(limit, 1, caller.store.renew(&requests)).await });
             let answer = answers.await.map(|answers| answers[0]);
-            hold.renewed(sent, lease, self.extend_row(hold, lease, limit, answer).await)
+            hold.renewed(sent, lease, self.caller.extend_row(hold, lease, limit, answer).await)
         };
-        self.retrying("renew", once).await
+        self.caller.retrying("renew", once).await
     }
 
     fn arm(&self, hold: &Hold) {
-        let (due, timers) = (hold.due(), &mut *self.renewer.timers.lock());
+        let (due, timers) = (hold.due(), &mut *self.timers.lock());
         let Some((_, entry)) = timers.holds.get_mut(&hold.holder) else { return };
         *entry = due;
         timers.queue.insert((due, hold.holder));
         if due < timers.wake_at {
-            self.renewer.earlier.notify_waiters();
+            self.earlier.notify_waiters();
         }
     }
 
     pub(crate) fn renew_on_spare_thread(self: &Arc<Self>) {
-        if self.runtime.spare_thread().is_some() {
+        if self.caller.runtime.is_blocked() {
             self.start_renewing(Place::Spare);
         }
     }
 
     fn start_renewing(self: &Arc<Self>, place: Place) {
-        if std::mem::replace(&mut self.renewer.timers.lock().running[place as usize], true) {
+        if std::mem::replace(&mut self.timers.lock().running[place as usize], true) {
             return;
         }
         let renew = Arc::clone(self).renew(Running(Some(Arc::clone(self)), place));
         match place {
-            Place::Usual => self.runtime.spawn(renew),
+            Place::Usual => self.caller.runtime.spawn(renew),
             Place::Spare => drop(spare().map(|thread| thread.spawn(renew))),
         }
     }
 
     async fn renew(self: Arc<Self>, mut running: Running) {
-        let _reservation = if let Backend::Sql(database) = &self.backend { Some(database.reserve()) } else { None };
+        let _reservation =
+            if let Backend::Sql(database) = &self.caller.backend { Some(database.reserve()) } else { None };
         loop {
-            let earlier = self.renewer.earlier.notified();
-            let now = self.runtime.now();
+            let earlier = self.earlier.notified();
+            let now = self.caller.runtime.now();
             let (mut due, wake_at) = {
-                let mut timers = self.renewer.timers.lock();
+                let mut timers = self.timers.lock();
                 if timers.holds.is_empty() {
                     (timers.running[running.1 as usize], running.0) = (false, None);
                     return;
@@ -132,23 +134,23 @@ impl Keeper {
                 let due = timers.take_due(now);
                 let (next, nap) = (timers.queue.first().map(|(due, _)| *due), now + LONGEST_NAP);
                 timers.wake_at =
-                    next.map_or(nap, |next| if self.runtime.is_dedicated() { next.min(nap) } else { next });
+                    next.map_or(nap, |next| if self.caller.runtime.is_dedicated() { next.min(nap) } else { next });
                 (due, timers.wake_at)
             };
             // Each batch has a task of its own, so one that hangs holds up no other.
             while !due.is_empty() {
                 let batch = next_batch(&mut due, |(hold, _)| (&hold.grant.id, hold.grant.slot));
-                self.runtime.spawn(Arc::clone(&self).send_renewals(batch));
+                self.caller.runtime.spawn(Arc::clone(&self).send_renewals(batch));
             }
-            self.runtime.timeout(wake_at.since(now), earlier).await;
+            self.caller.runtime.timeout(wake_at.since(now), earlier).await;
         }
     }
 
     async fn send_renewals(self: Arc<Self>, batch: Vec<(Arc<Hold>, Duration)>) {
         let requests: Vec<_> = batch.iter().map(|(hold, _)| hold.renewal(None)).collect();
-        let limit = batch.iter().map(|(_, limit)| *limit).fold(self.statement_timeout, Duration::min);
-        let sent = self.runtime.now();
-        let answers = self.send(limit, requests.len(), self.store.renew(&requests)).await;
+        let limit = batch.iter().map(|(_, limit)| *limit).fold(self.caller.statement_timeout, Duration::min);
+        let sent = self.caller.runtime.now();
+        let answers = self.caller.send(limit, requests.len(), self.caller.store.renew(&requests)).await;
         for (index, (hold, _)) in batch.into_iter().enumerate() {
             let answer = answers.as_ref().map(|answers| answers[index]).map_err(Error::clone);
             let lease = requests[index].lease;
@@ -157,10 +159,10 @@ impl Keeper {
                 continue;
             }
             // Apart, so that a row which is slow to extend costs no other lease.
-            let keeper = Arc::clone(&self);
-            self.runtime.spawn(async move {
-                let answer = keeper.extend_row(&hold, lease, limit, answer).await;
-                keeper.conclude_renewal(&hold, sent, lease, answer);
+            let renewer = Arc::clone(&self);
+            self.caller.runtime.spawn(async move {
+                let answer = renewer.caller.extend_row(&hold, lease, limit, answer).await;
+                renewer.conclude_renewal(&hold, sent, lease, answer);
             });
         }
     }

@@ -5,13 +5,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Keeper;
+use super::caller::Caller;
 use super::hold::Hold;
 use crate::error::Error;
 use crate::lease::HolderId;
 use crate::store::sql::{Lock, Locked, SharedRow};
 
-impl Keeper {
+impl Caller {
     /// For how long the JVM has the row.
     pub(super) async fn row_held_for(&self, row: &Arc<SharedRow>, lease: Duration) -> Result<Duration, Error> {
         self.ask_for_lease("acquire", lease, |_| {
@@ -38,8 +38,8 @@ impl Keeper {
         answer: Result<Option<Duration>, Error>,
     ) -> Result<Option<Duration>, Error> {
         let (Some(row), Ok(Some(remaining))) = (hold.row.get().cloned(), &answer) else { return answer };
-        let holder = hold.holder;
-        let is_ours = self.call_within(limit, async move { row.extend(holder, lease).await }).await?;
+        let (holder, node) = (hold.holder, self.node.clone());
+        let is_ours = self.call_within(limit, async move { row.extend(holder, &node, lease).await }).await?;
         Ok(is_ours.then_some(*remaining))
     }
 
@@ -49,23 +49,5 @@ impl Keeper {
         if let Err(error) = self.call_within(limit, async move { row.unlock(holder, &node).await }).await {
             tracing::warn!(target: "leader", ?error, "could not unlock a ShedLock row");
         }
-    }
-
-    /// Has a lease that is being renewed already hold a row as well.
-    #[cfg(feature = "scheduler")]
-    pub(crate) async fn join_row(
-        self: &Arc<Self>,
-        hold: &Arc<Hold>,
-        row: &Arc<SharedRow>,
-        lock: Lock,
-    ) -> Result<Locked, Error> {
-        let lease = lock.lease;
-        let locked = self.lock_row(row, lock).await?;
-        if let Locked::Granted = locked {
-            hold.row.get_or_init(|| Arc::clone(row));
-            // A renewal may have moved the deadline since the row was locked.
-            self.extend(hold, lease).await?;
-        }
-        Ok(locked)
     }
 }

@@ -75,7 +75,7 @@ impl HolderId {
     pub(crate) fn fresh() -> Self {
         static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| RandomState::new().hash_one(std::process::id()).into());
         #[cfg(test)]
-        if let Some(machine) = crate::simulator::Machine::current() {
+        if let Some(machine) = crate::runtime::simulated::current() {
             return Self(machine.fresh_id());
         }
         Self((NEXT.fetch_add(1, Ordering::Relaxed) % (1 << 62) + 1).cast_signed())

@@ -12,14 +12,14 @@ pub(crate) struct Host(Place);
 enum Place {
     Tokio(Handle),
     #[cfg(test)]
-    Simulated(crate::simulator::Machine),
+    Simulated(std::sync::Arc<dyn super::simulated::Simulated>),
 }
 
 impl Host {
     /// The caller's runtime, if it has one.
     pub(crate) fn current() -> Option<Self> {
         #[cfg(test)]
-        if let Some(machine) = crate::simulator::Machine::current() {
+        if let Some(machine) = super::simulated::current() {
             return Some(Self(Place::Simulated(machine)));
         }
         Handle::try_current().ok().map(Place::Tokio).map(Self)
@@ -30,7 +30,7 @@ impl Host {
         match &self.0 {
             Place::Tokio(runtime) => drop(runtime.spawn(task)),
             #[cfg(test)]
-            Place::Simulated(machine) => machine.spawn(task),
+            Place::Simulated(machine) => machine.spawn_application(Box::pin(task)),
         }
     }
 
@@ -39,7 +39,7 @@ impl Host {
         match &self.0 {
             Place::Tokio(runtime) => drop(runtime.spawn_blocking(call)),
             #[cfg(test)]
-            Place::Simulated(machine) => machine.spawn(async { call() }),
+            Place::Simulated(machine) => machine.spawn_application(Box::pin(async { call() })),
         }
     }
 }

@@ -11,5 +11,3 @@ mod scheduler;
 mod seeds;
 mod wire;
 mod world;
-
-pub(crate) use self::world::Machine;

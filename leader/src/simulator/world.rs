@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 
+use crate::runtime::simulated::{self, Driver, Simulated};
+
 /// A time or a span, by the true clock unless it is said to be the store's.
 pub(super) type Micros = u64;
 
@@ -97,7 +99,7 @@ impl Wake for TaskId {
 
 /// One process on a host of its own. A node that restarts is a new machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Machine(usize);
+pub(super) struct Machine(usize);
 
 impl Machine {
     /// Runs the store and the network, and never fails.
@@ -111,11 +113,6 @@ impl Machine {
         })
     }
 
-    /// The machine whose task is being polled, if this thread is simulating.
-    pub(crate) fn current() -> Option<Self> {
-        WORLD.with_borrow(|world| world.current)
-    }
-
     /// Makes what needs a machine's clock, outside any task.
     #[cfg(feature = "scheduler")]
     pub(super) fn enter<T>(self, make: impl FnOnce() -> T) -> T {
@@ -127,30 +124,10 @@ impl Machine {
         WORLD.with_borrow_mut(|world| access(&mut world.machines[self.0], world.now))
     }
 
-    pub(crate) fn clock(self) -> Duration {
-        Duration::from_micros(self.with(|hardware, now| hardware.local(now) + hardware.ahead))
-    }
-
     /// Makes the clock jump, forward or back, to a reading no earlier than the time that has passed.
     #[cfg(feature = "scheduler")]
     pub(super) fn set_clock(self, reading: Micros) {
         self.with(|hardware, now| hardware.ahead = reading - hardware.local(now));
-    }
-
-    /// Counts up from a start of its own, as a process does, but the same in every replay.
-    pub(crate) fn fresh_id(self) -> i64 {
-        self.with(|hardware, _| {
-            hardware.ids_made += 1;
-            i64::try_from(self.0 ^ 2).unwrap() * 1_000_000 + i64::from(hardware.ids_made)
-        })
-    }
-
-    pub(crate) fn has_keeper_thread(self) -> bool {
-        self.with(|hardware, _| hardware.has_keeper_thread)
-    }
-
-    pub(crate) fn sleep(self, duration: Duration) -> Sleep {
-        self.delay(duration.as_nanos().div_ceil(1_000).try_into().unwrap())
     }
 
     /// As in tokio, a node's timers round up to a millisecond.
@@ -164,12 +141,8 @@ impl Machine {
         })
     }
 
-    pub(crate) fn spawn(self, task: impl Future<Output = ()> + 'static) {
+    pub(super) fn spawn(self, task: impl Future<Output = ()> + 'static) {
         self.start(Thread::Application, Box::pin(task));
-    }
-
-    pub(crate) fn spawn_keeper(self, task: LocalBoxFuture<'static, ()>) {
-        self.start(Thread::Keeper, task);
     }
 
     fn start(self, thread: Thread, future: LocalBoxFuture<'static, ()>) {
@@ -197,7 +170,42 @@ impl Machine {
     }
 }
 
-pub(crate) struct Sleep {
+impl Driver for Machine {
+    fn clock(&self) -> Duration {
+        Duration::from_micros(self.with(|hardware, now| hardware.local(now) + hardware.ahead))
+    }
+
+    fn sleep(&self, duration: Duration) -> simulated::Task {
+        Box::pin(self.delay(duration.as_nanos().div_ceil(1_000).try_into().unwrap()))
+    }
+
+    fn spawn(&self, task: simulated::Task) {
+        if let Some(task) = if self.is_dedicated() { Some(task) } else { simulated::begin(task) } {
+            self.start(Thread::Keeper, task);
+        }
+    }
+
+    fn is_dedicated(&self) -> bool {
+        self.with(|hardware, _| hardware.has_keeper_thread)
+    }
+}
+
+impl Simulated for Machine {
+    #[cfg(feature = "scheduler")]
+    fn spawn_application(&self, task: simulated::Task) {
+        self.start(Thread::Application, task);
+    }
+
+    /// Counts up from a start of its own, as a process does.
+    fn fresh_id(&self) -> i64 {
+        self.with(|hardware, _| {
+            hardware.ids_made += 1;
+            i64::try_from(self.0 ^ 2).unwrap() * 1_000_000 + i64::from(hardware.ids_made)
+        })
+    }
+}
+
+pub(super) struct Sleep {
     machine: Machine,
     key: TimerKey,
 }
@@ -303,6 +311,7 @@ pub(super) fn run_until(time: Micros) {
 
 /// Starts a world that has only [`Machine::STORE`].
 pub(super) fn create() {
+    simulated::LOOKUP.get_or_init(|| || WORLD.with_borrow(|world| Some(Arc::new(world.current?) as _)));
     Machine::boot(TRUE_RATE, false);
 }
 

@@ -13,7 +13,7 @@ use tokio::sync::broadcast;
 use super::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Releases, Renew};
 use crate::error::Error;
 use crate::lease::{Holder, HolderId, LeaseId, Node};
-use crate::runtime::{Clock, Moment};
+use crate::runtime::{Moment, Runtime};
 use crate::time::{after, until};
 
 /// A [`LeaseStore`] for tests and single processes. Clones share their leases, so each can serve one simulated replica.
@@ -28,7 +28,7 @@ pub struct MemoryStore {
 
 #[derive(Debug)]
 struct Shared {
-    clock: Clock,
+    clock: Runtime,
     origin: Timestamp,
     leases: Mutex<BTreeMap<(LeaseId, u32), Row>>,
     candidates: Mutex<BTreeMap<(LeaseId, String), (Candidate, Timestamp)>>,
@@ -65,7 +65,7 @@ impl MemoryStore {
     pub(crate) fn starting_at(origin: Timestamp) -> Self {
         let (leases, candidates) = Default::default();
         let shared = Shared {
-            clock: Clock::tokio(),
+            clock: Runtime::borrowed(),
             origin,
             leases,
             candidates,

@@ -83,7 +83,7 @@ impl Cluster {
     /// Makes every holder of `name` lose its lease at once, whatever its key.
     pub fn lose(&self, name: &str) {
         let keepers: Vec<_> = self.replicas.lock().iter().filter_map(Weak::upgrade).collect();
-        let holds = keepers.iter().flat_map(|keeper| keeper.holds());
+        let holds = keepers.iter().flat_map(|keeper| keeper.renewer.holds());
         self.store.expire(name, || holds.filter(|hold| hold.grant.id.name() == name).for_each(|hold| hold.lose()));
     }
 }

@@ -64,7 +64,7 @@ impl Simulation {
         loop {
             let page = self.client().executions(query.clone()).await?;
             let Some(last) = page.last() else { break };
-            query = query.older_than(last.id);
+            query = query.after(last);
             executions.extend(page);
         }
         executions.reverse();

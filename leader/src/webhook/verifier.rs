@@ -40,9 +40,9 @@ impl Verifier {
         header: impl Fn(&'static str) -> Option<&'a str>,
         body: &[u8],
     ) -> Result<Delivery<T>, Rejection> {
-        let required = |name| header(name).ok_or(Rejection::Header(name));
+        let required = |name| header(name).ok_or(Rejection::Header { name });
         let (id, signatures) = (required(ID)?, required(SIGNATURE)?);
-        let second = required(TIMESTAMP)?.parse().map_err(|_| Rejection::Header(TIMESTAMP))?;
+        let second = required(TIMESTAMP)?.parse().map_err(|_| Rejection::Header { name: TIMESTAMP })?;
         if !self.secrets.signed(id, second, body, signatures) {
             return Err(Rejection::Signature);
         }
@@ -51,8 +51,8 @@ impl Verifier {
         }
         match Delivery::decode(body) {
             Ok(delivery) if delivery.id == id => Ok(delivery),
-            Ok(_) => Err(Rejection::Body(format!("its id differs from the `{ID}` header"))),
-            Err(reason) => Err(Rejection::Body(reason)),
+            Ok(_) => Err(Rejection::Body { reason: format!("its id differs from the `{ID}` header") }),
+            Err(reason) => Err(Rejection::Body { reason }),
         }
     }
 }
@@ -61,23 +61,31 @@ impl Verifier {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rejection {
-    /// The header with this name is missing or not valid.
-    Header(&'static str),
+    /// A header is missing or not valid.
+    #[non_exhaustive]
+    Header {
+        /// Which one.
+        name: &'static str,
+    },
     /// No signature matches.
     Signature,
     /// It is authentic, but its timestamp is outside the [tolerance](Verifier::tolerance).
     Age,
-    /// It is authentic, but not a delivery with the expected payload, for this reason, which doesn't quote it.
-    Body(String),
+    /// It is authentic, but not a delivery with the expected payload.
+    #[non_exhaustive]
+    Body {
+        /// Why not, without quoting it.
+        reason: String,
+    },
 }
 
 impl fmt::Display for Rejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Header(name) => write!(f, "the `{name}` header is missing or not valid"),
+            Self::Header { name } => write!(f, "the `{name}` header is missing or not valid"),
             Self::Signature => f.write_str("no signature matches; check that both sides have the same secret"),
             Self::Age => f.write_str("the timestamp is too far from now; check the clocks of both sides"),
-            Self::Body(reason) => write!(f, "the body is not the expected delivery: {reason}"),
+            Self::Body { reason } => write!(f, "the body is not the expected delivery: {reason}"),
         }
     }
 }

@@ -73,8 +73,9 @@ async fn a_session_works_on_every_replica_until_it_is_ended(db: Database) {
 async fn attempts_are_bounded_across_replicas(db: Database) {
     let replicas = [with_user(&db).await, admin(&db).await];
     for name in ["ops", "nobody"] {
+        let source = Source::new();
         let attempts =
-            join_all(replicas.iter().cycle().take(7).map(|admin| admin.sign_in(name, "wrong", &Source::new()))).await;
+            join_all(replicas.iter().cycle().take(7).map(|admin| admin.sign_in(name, "wrong", &source))).await;
         assert_eq!(
             attempts.into_iter().filter(|attempt| matches!(attempt.as_ref().unwrap(), SignIn::Refused)).count(),
             5

@@ -90,7 +90,7 @@ async fn pages_cover_every_record_once_newest_first(store: Store) {
     let (mut all, mut query) = (Vec::new(), Query::new().name("job").limit(4));
     while let page @ [.., last] = &factory.history(query.clone()).await.unwrap()[..] {
         assert!(page.len() <= 4 && all.len() < 25);
-        query = query.older_than(last);
+        query = query.after(last);
         all.extend_from_slice(page);
     }
     assert_eq!(all.len(), 25);

@@ -110,6 +110,11 @@ async fn a_read_only_session_is_an_error_until_it_may_write(db: Database) {
 
     db.execute(&format!("ALTER ROLE {} RESET ALL", user.name)).await;
     assert!(runs(&job).await);
+
+    let _guard = win(&job).await;
+    db.execute(&format!("ALTER ROLE {} SET default_transaction_read_only = on", user.name)).await;
+    let follower = self::job(&user.url, LONG).await;
+    assert_error(&refusal(&follower).await, ErrorKind::ReadOnly, "connect to the primary");
 }
 
 async fn a_read_only_server_is_an_error_until_it_may_write(_: Database) {
@@ -124,6 +129,11 @@ async fn a_read_only_server_is_an_error_until_it_may_write(_: Database) {
 
     db.execute("SET GLOBAL read_only = 0").await;
     assert!(runs(&job).await);
+
+    // Its rows are no longer the truth, even those that are live.
+    let _guard = win(&job).await;
+    db.execute("SET GLOBAL read_only = 1").await;
+    assert_error(&refusal(&job).await, ErrorKind::ReadOnly, "connect to the primary");
 }
 
 async fn a_file_that_is_read_only_or_no_database_is_an_error(db: Database) {

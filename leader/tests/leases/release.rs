@@ -16,6 +16,7 @@ use crate::stores::probed;
 use crate::support::{LEASE, LONG, assert_fails, is_free, job, next, runs, until_free, win};
 
 xtask::on_every_database!(
+    a_guard_is_released_if_it_is_spawned_onto_a_runtime_that_has_stopped,
     the_name_is_free_when_the_call_returns_fails_or_panics,
     the_body_is_dropped_before_the_release,
     a_call_dropped_at_any_await_point_leaves_nothing_behind,
@@ -168,4 +169,16 @@ async fn a_grant_that_was_never_heard_of_is_given_back(db: Database) {
     let granted = "SELECT COUNT(*) FROM leader_leases WHERE token > 0";
     eventually("the lease has been granted", async || db.ints(granted).await == [1]).await;
     until_free(&job).await;
+}
+
+async fn a_guard_is_released_if_it_is_spawned_onto_a_runtime_that_has_stopped(db: Database) {
+    let (guard, rival) = (win(&job(&db.url(), LONG).await).await, job(&db.url(), LONG).await);
+    let stopped = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let handle = stopped.handle().clone();
+    stopped.shutdown_background();
+    {
+        let _context = handle.enter();
+        tokio::spawn(async move { drop(guard) });
+    }
+    eventually("it is free", async || runs(&rival).await).await;
 }

@@ -146,11 +146,13 @@ async fn jobs_and_executions_are_read_in_pages(store: Store) {
     }
     let keys = async |query| client.jobs(query).await.unwrap().into_iter().map(|job| job.key).collect::<Vec<_>>();
     let query = JobQuery::new("echo").limit(2);
-    assert_eq!([keys(query.clone()).await, keys(query.after("a")).await], [["", "a"], ["b", "c"]]);
+    let first = client.jobs(query.clone()).await.unwrap();
+    assert_eq!([keys(query.clone()).await, keys(query.after(&first[1])).await], [["", "a"], ["b", "c"]]);
 
     let page = async |query| client.executions(query).await.unwrap().iter().map(|run| run.id).collect::<Vec<_>>();
     assert_eq!(page(ExecutionQuery::new().limit(2)).await, [ids[3], ids[2]]);
-    assert_eq!(page(ExecutionQuery::new().older_than(ids[2])).await, [ids[1], ids[0]]);
+    let first = client.executions(ExecutionQuery::new().limit(2)).await.unwrap();
+    assert_eq!(page(ExecutionQuery::new().after(&first[1])).await, [ids[1], ids[0]]);
     assert_eq!(page(ExecutionQuery::new().key("c")).await, [ids[2]]);
     assert_eq!(client.sample().await.unwrap().handlers[0].jobs, 4);
 }

@@ -10,55 +10,54 @@ mod tool;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::bail;
+use clap::{Args, Parser, Subcommand};
 
 use self::fleet::Flavour;
 
-const USAGE: &str = "\
-Usage:
-  cargo xtask test [--mysql] [-- <cargo test arguments>]
-      Start throwaway PostgreSQL, MariaDB, Redis, Valkey, etcd and Kubernetes servers, run every test,
-      and stop them.
-  cargo xtask servers [--mysql]
-      Start the same servers, print `export` lines for `cargo test`, and run until interrupted.
-  cargo xtask chaos [--mysql] [-- [--faults <count>] [--seed <number>] [<target>...]]
-      Run replicas on throwaway servers through random faults, and check what they did.
-      The default is 100 faults on each of postgres, mysql and sqlite, side by side. The other
-      targets are clusters of three: galera, redis, valkey, etcd and kubernetes.
-  cargo xtask upgrade [--mysql] [-- [--rows <count>] [postgres] [mysql] [sqlite]]
-      Replace busy nodes of the last release by this tree's, and back, and check what they did.
-      The default is a million stored executions on each database, side by side.
-  cargo xtask soak [--mysql] -- <postgres|mysql|sqlite> [<minutes>]
-      Keep 10,000 keys and jobs busy, for ten minutes by default, and check that nothing keeps growing.
-  cargo xtask bench [--mysql] [-- [--peers] [<section>...]]
-      Measure a release build on servers that sync to disk. `-- --help` lists the sections.
+/// Tests and measures this workspace, on throwaway servers.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Uses MySQL in place of MariaDB: the one under `$LEADER_MYSQL_HOME`, or else conda-forge's, installed under target/.
+    #[arg(long, global = true)]
+    mysql: bool,
+}
 
-Options:
-  --mysql  Use MySQL in place of MariaDB: the one under $LEADER_MYSQL_HOME, or else
-           conda-forge's, which micromamba installs under target/.";
+#[derive(Subcommand)]
+enum Command {
+    /// Starts every kind of server, runs `cargo test`, and stops them.
+    Test(Passed),
+    /// Starts the same servers, prints `export` lines for `cargo test`, and runs until interrupted.
+    Servers,
+    /// Runs replicas through load and random faults, and checks what they did.
+    Chaos(Passed),
+    /// Replaces busy nodes of the last release by this tree's, and back, and checks what they did.
+    Upgrade(Passed),
+    /// Keeps 10,000 keys and jobs busy, and checks that nothing keeps growing.
+    Soak(Passed),
+    /// Measures a release build on servers that sync to disk.
+    Bench(Passed),
+}
 
-pub(crate) fn run(mut arguments: impl Iterator<Item = OsString>) -> anyhow::Result<ExitCode> {
-    let mut command = None;
-    let mut flavour = Flavour::MariaDb;
-    for argument in arguments.by_ref().take_while(|argument| argument != "--") {
-        match argument.to_string_lossy().as_ref() {
-            "--mysql" => flavour = Flavour::MySql,
-            "help" | "--help" | "-h" => {
-                println!("{USAGE}");
-                return Ok(ExitCode::SUCCESS);
-            }
-            name @ ("test" | "servers" | "chaos" | "upgrade" | "soak" | "bench") if command.is_none() => {
-                command = Some(name.to_owned());
-            }
-            other => bail!("unexpected argument `{other}`\n\n{USAGE}"),
+#[derive(Args)]
+struct Passed {
+    /// For the program that this runs. `-- --help` lists its options.
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Cli {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        let flavour = if self.mysql { Flavour::MySql } else { Flavour::MariaDb };
+        match self.command {
+            Command::Test(passed) => test::run(flavour, &passed.arguments),
+            Command::Servers => servers::run(flavour),
+            Command::Chaos(passed) => tool::run("chaos", flavour, &passed.arguments),
+            Command::Upgrade(passed) => tool::run("upgrade", flavour, &passed.arguments),
+            Command::Soak(passed) => tool::run("soak", flavour, &passed.arguments),
+            Command::Bench(passed) => tool::run("bench", flavour, &passed.arguments),
         }
-    }
-    let extra: Vec<_> = arguments.collect();
-    match command.as_deref() {
-        Some("test") => test::run(flavour, &extra),
-        Some("servers") if extra.is_empty() => servers::run(flavour),
-        Some("servers") => bail!("`servers` takes no arguments after `--`\n\n{USAGE}"),
-        Some(name) => tool::run(name, flavour, &extra),
-        None => bail!("no command given\n\n{USAGE}"),
     }
 }

@@ -22,7 +22,7 @@ pub use self::engines::{own, shared_url};
 pub use self::harness::run_test;
 pub use self::process::{Line, Process};
 pub use self::proxy::Proxy;
-pub use self::release::{Node, Release, Releases};
+pub use self::release::{Node, Release, Releases, build_against_last_release};
 pub use self::session::Session;
 pub use self::skew::command_with_skewed_clock;
 pub use self::skip::command_for;

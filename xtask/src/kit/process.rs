@@ -96,6 +96,11 @@ impl Process {
         self.signal(Signal::CONT);
     }
 
+    /// Whether it has ended, by itself or not.
+    pub fn has_exited(&self) -> bool {
+        lock(&self.child).try_wait().expect("it is our child").is_some()
+    }
+
     /// Blocks until the process has exited and all its lines are in. Panics after 30 s.
     pub fn wait(&self) -> ExitStatus {
         wait::blocking("the process to exit and close its output", || {

@@ -13,8 +13,6 @@ use crate::programs::{cargo, output};
 
 const LAST_RELEASE: &str = "378ef38e69fea4c12f71dc351419d226f8799ae1";
 const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-/// Not `node`, since cargo puts both programs in one directory.
-const LAST_NODE: &str = "last-release-node";
 /// A node may have a million rows to migrate or run before it says anything.
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -39,7 +37,8 @@ impl fmt::Display for Release {
 /// Both builds of the program.
 #[derive(Debug)]
 pub struct Releases {
-    directory: PathBuf,
+    this: PathBuf,
+    last: PathBuf,
 }
 
 impl Releases {
@@ -52,28 +51,14 @@ impl Releases {
     ///
     /// If the repository lacks the last release's commit, or a build fails.
     pub fn build([these, those]: [&str; 2]) -> anyhow::Result<Self> {
-        let program = env::current_exe()?;
-        let directory = program.parent().context("the program is in no directory")?;
-        let target = directory.parent().context("the program is in no target directory")?;
-        let build = |workspace: &Path, features, name| {
-            let mut cargo = cargo();
-            cargo.current_dir(workspace).args(["build", "--package=xtask", "--features", features, "--bin", name]);
-            cargo.args(directory.ends_with("release").then_some("--release")).arg("--target-dir").arg(target);
-            cargo
-        };
-        ensure!(build(WORKSPACE.as_ref(), these, "node").status()?.success(), "could not build the node");
-
-        let tree = extract(&target.join("last-release"))?;
-        copy_node_into(&tree)?;
-        // Cargo would take the two workspaces' crates for the same, but it keeps those of a wrapper apart.
-        let built = build(&tree, those, LAST_NODE).arg("--locked").env("RUSTC_WORKSPACE_WRAPPER", "env").status()?;
-        ensure!(built.success(), "could not build the node against the last release");
-        Ok(Self { directory: directory.to_owned() })
+        let (mut cargo, this) = build(WORKSPACE.as_ref(), these, "node")?;
+        ensure!(cargo.status()?.success(), "could not build the node");
+        Ok(Self { this, last: build_against_last_release("node", those, None)? })
     }
 
     /// Starts a node on the database at `url`. The program's own docs give its arguments.
     pub fn start(&self, release: Release, url: &str, arguments: &[&str]) -> Node {
-        let mut command = Command::new(self.directory.join(if release == Release::Last { LAST_NODE } else { "node" }));
+        let mut command = Command::new(if release == Release::Last { &self.last } else { &self.this });
         let (stdin, input) = io::pipe().expect("a pipe should open");
         // Not as an argument, which other users could read.
         command.env("DATABASE_URL", url);
@@ -104,6 +89,40 @@ impl Node {
     }
 }
 
+/// Builds one of xtask's programs in the last release's tree, with that tree's `features`, and gives its path. With a
+/// `main` of its own, it can leave out the modules that need this release.
+///
+/// # Errors
+///
+/// If the repository lacks the last release's commit, or the build fails.
+pub fn build_against_last_release(program: &str, features: &str, main: Option<&str>) -> anyhow::Result<PathBuf> {
+    // Cargo puts both trees' programs in one directory.
+    let name = format!("last-release-{program}");
+    let tree = extract(&directories()?.1.join("last-release"))?;
+    copy(&Path::new(WORKSPACE).join("xtask/src/bin").join(program), &tree.join("xtask/src/bin").join(&name), main)?;
+    let (mut cargo, path) = build(&tree, features, &name)?;
+    // Cargo would take the two workspaces' crates for the same, but it keeps those of a wrapper apart.
+    let built = cargo.arg("--locked").env("RUSTC_WORKSPACE_WRAPPER", "env").status()?;
+    ensure!(built.success(), "could not build `{program}` against the last release");
+    Ok(path)
+}
+
+/// The running program's, and the target directory above that.
+fn directories() -> anyhow::Result<(PathBuf, PathBuf)> {
+    let program = env::current_exe()?;
+    let directory = program.parent().context("the program is in no directory")?;
+    Ok((directory.to_owned(), directory.parent().context("the program is in no target directory")?.to_owned()))
+}
+
+/// The command that builds a program beside the running one, and the path that it will have.
+fn build(workspace: &Path, features: &str, name: &str) -> anyhow::Result<(Command, PathBuf)> {
+    let (directory, target) = directories()?;
+    let mut cargo = cargo();
+    cargo.current_dir(workspace).args(["build", "--package=xtask", "--features", features, "--bin", name]);
+    cargo.args(directory.ends_with("release").then_some("--release")).arg("--target-dir").arg(target);
+    Ok((cargo, directory.join(name)))
+}
+
 /// Gives the last release's tree, which is kept under `home` for the next time.
 fn extract(home: &Path) -> anyhow::Result<PathBuf> {
     let tree = home.join(&LAST_RELEASE[..7]);
@@ -121,13 +140,17 @@ fn extract(home: &Path) -> anyhow::Result<PathBuf> {
     Ok(tree)
 }
 
-fn copy_node_into(tree: &Path) -> io::Result<()> {
-    let copy = tree.join("xtask/src/bin").join(LAST_NODE);
-    fs::create_dir_all(&copy)?;
-    for entry in fs::read_dir(Path::new(WORKSPACE).join("xtask/src/bin/node"))? {
+fn copy(from: &Path, to: &Path, main: Option<&str>) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let source = fs::read(entry.path())?;
-        let path = copy.join(entry.file_name());
+        let path = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy(&entry.path(), &path, None)?;
+            continue;
+        }
+        let own = main.filter(|_| entry.file_name() == "main.rs");
+        let source = own.map_or_else(|| fs::read(entry.path()), |main| Ok(main.into()))?;
         // Writing it again would have cargo build it again.
         if !fs::read(&path).is_ok_and(|copied| copied == source) {
             fs::write(path, source)?;

@@ -54,7 +54,7 @@ pub(crate) async fn doctor(globals: &Globals) -> Result<Report, Failure> {
     let (checks, mut lines) = (globals.inspector()?.doctor().await, Vec::new());
     for check in &checks {
         let verdict =
-            if check.verdict == Verdict::Passed { "ok".to_owned() } else { check.verdict.as_str().to_uppercase() };
+            if check.verdict == Verdict::Passed { "ok".to_owned() } else { check.verdict.to_string().to_uppercase() };
         lines.push(format!("{verdict:9}{:12}{}", check.name, check.finding));
         lines.extend(check.remedy.iter().chain(&check.statements).map(|advice| format!("{:21}{advice}", "")));
     }

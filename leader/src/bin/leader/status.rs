@@ -38,8 +38,7 @@ pub(crate) async fn status(check: bool, globals: &Globals) -> Result<Report, Fai
 
     let mut data = json!(sample);
     data["namespace"] = json!(globals.namespace);
-    data["concerns"] = json!(sentences);
-    data["attention"] = json!(concerns);
+    data["concerns"] = json!(concerns);
     let mut report = Report::new(lines, &data);
     report.has_failed = check && !concerns.is_empty();
     Ok(report)

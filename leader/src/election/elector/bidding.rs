@@ -58,11 +58,11 @@ impl Elector {
 
         let interrupted = async {
             match &self.interrupt {
-                Some(interrupt) => interrupt.0.raised().await,
+                Some(interrupt) => interrupt.0.cancelled().await,
                 None => std::future::pending().await,
             }
         };
-        let stop = unless(keeper.closing.raised(), interrupted);
+        let stop = unless(keeper.closing.cancelled(), interrupted);
         // A win has been checked against the refusal already, and must not be dropped.
         let was_decided = |result: &Result<_, _>| matches!(result, Ok(Some(_))) || self.refusal().is_none();
         let Some(result) = unless(stop, self.try_until_elected(settings, started)).await.filter(was_decided) else {
@@ -107,12 +107,12 @@ impl Elector {
         if self.interrupt.as_ref().is_some_and(Interrupt::is_interrupted) {
             return Some(Interrupt::error(&self.id));
         }
-        self.keeper().closing.is_raised().then(Error::shut_down)
+        self.keeper().closing.is_cancelled().then(Error::shut_down)
     }
 
     async fn try_until_elected(&self, settings: &Settings, started: Moment) -> Result<Option<Arc<Hold>>, Error> {
         let keeper = self.keeper();
-        let waiter = (!settings.wait.is_zero()).then(|| keeper.waiter(&self.id));
+        let waiter = (!settings.wait.is_zero()).then(|| keeper.hints.waiter(&self.id));
         let (mut poll, mut slept) = (Duration::from_millis(20), Duration::ZERO);
         loop {
             let released = waiter.as_ref().map(Waiter::released);

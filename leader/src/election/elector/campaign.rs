@@ -11,6 +11,7 @@ use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use super::Elector;
 use super::bidding::{FOREVER, LONGEST_POLL};
@@ -20,7 +21,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::Event;
 use crate::keeper::jitter;
 use crate::lease::Settings;
-use crate::runtime::{Signal, Ticket, Tracker, unless};
+use crate::runtime::{Ticket, Tracker, unless};
 
 #[derive(Clone)]
 enum Status {
@@ -67,7 +68,7 @@ pub struct Campaign {
 /// What a campaign's handles tell the task that bids for it.
 #[derive(Default)]
 pub(super) struct Control {
-    pub(super) resigned: Signal,
+    pub(super) resigned: CancellationToken,
     has_failed: AtomicBool,
     /// How long to leave the name to rivals after this term.
     pub(super) pause: Mutex<Option<Duration>>,
@@ -80,7 +81,7 @@ struct Resignation(Arc<Control>);
 
 impl Drop for Resignation {
     fn drop(&mut self) {
-        self.0.resigned.raise();
+        self.0.resigned.cancel();
     }
 }
 
@@ -113,7 +114,7 @@ impl Elector {
     pub fn campaign(&self) -> Result<Campaign, Error> {
         let (settings, keeper) = (Settings { wait: FOREVER, auto_extend: true, ..self.settings()? }, self.keeper());
         let work = keeper.work.ticket();
-        if keeper.closing.is_raised() {
+        if keeper.closing.is_cancelled() {
             return Err(Error::shut_down());
         }
         let (publisher, status) = watch::channel(Status::Following);
@@ -125,10 +126,10 @@ impl Elector {
     async fn canvass(self, settings: Settings, status: watch::Sender<Status>, control: Arc<Control>, work: Ticket) {
         let keeper = self.keeper();
         let resigned = &control.resigned;
-        let stop = || unless(keeper.closing.raised(), resigned.raised());
+        let stop = || unless(keeper.closing.cancelled(), resigned.cancelled());
         let announcement = Announcement::new(&self, &control);
         let mut released = Ok(());
-        while !resigned.is_raised() && !keeper.closing.is_raised() {
+        while !resigned.is_cancelled() && !keeper.closing.is_cancelled() {
             released = Ok(());
             match unless(stop(), self.bid(&settings)).await {
                 Some(Ok(Some(guard))) => {
@@ -136,14 +137,14 @@ impl Elector {
                     let guard = Arc::new(guard.part_of(&work));
                     status.send_replace(Status::Leading(lease.clone(), Arc::downgrade(&guard)));
                     let shut_down = async {
-                        keeper.closing.raised().await;
+                        keeper.closing.cancelled().await;
                         control.supervisors.drained().await;
                     };
-                    unless(unless(shut_down, resigned.raised()), lease.lost()).await;
-                    lease.0.dismiss();
+                    unless(unless(shut_down, resigned.cancelled()), lease.lost()).await;
+                    lease.hold.dismiss();
                     status.send_replace(Status::Following);
                     drop(guard);
-                    released = lease.0.released().await;
+                    released = lease.hold.released().await;
                     let pause = control.pause.lock().take();
                     if let Some(pause) = pause {
                         keeper.runtime.timeout(pause, stop()).await;
@@ -168,7 +169,7 @@ impl Campaign {
 
     /// The lease, while this replica leads.
     pub fn lease(&self) -> Option<Lease> {
-        self.status.borrow().lease().filter(|_| !self.control().resigned.is_raised())
+        self.status.borrow().lease().filter(|_| !self.control().resigned.is_cancelled())
     }
 
     /// The elector behind this campaign, which can tell who the [holders](Elector::holders) are.
@@ -231,9 +232,9 @@ impl Campaign {
     ///
     /// If the release failed, so that the lease will expire by itself.
     pub async fn resign(&self) -> Result<(), Error> {
-        self.control().resigned.raise();
+        self.control().resigned.cancel();
         let lease = self.status.borrow().lease();
-        lease.inspect(|lease| lease.0.dismiss());
+        lease.inspect(|lease| lease.hold.dismiss());
         // A body can't wait for the release that follows it.
         if Frame::find(self.elector.keeper(), &self.elector.id).is_some() {
             return Ok(());
@@ -256,10 +257,10 @@ impl Campaign {
                 _ => None,
             };
             match guard {
-                _ if draining.is_raised() => return Err(Error::shut_down()),
-                _ if self.control().resigned.is_raised() => break,
+                _ if draining.is_cancelled() => return Err(Error::shut_down()),
+                _ if self.control().resigned.is_cancelled() => break,
                 Some(guard) => return Ok(guard),
-                None if status.changed().await.is_err() && !draining.is_raised() => break,
+                None if status.changed().await.is_err() && !draining.is_cancelled() => break,
                 None => {}
             }
         }

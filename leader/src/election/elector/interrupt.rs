@@ -1,10 +1,9 @@
 //! Ending a wait from another thread.
 
-use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, ErrorKind};
 use crate::lease::LeaseId;
-use crate::runtime::Signal;
 
 /// Ends blocking waits from another thread. Clones share one flag, which stays set.
 ///
@@ -22,7 +21,7 @@ use crate::runtime::Signal;
 /// # Ok::<(), leader::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Interrupt(pub(super) Arc<Signal>);
+pub struct Interrupt(pub(super) CancellationToken);
 
 impl Interrupt {
     /// One that hasn't fired.
@@ -32,12 +31,12 @@ impl Interrupt {
 
     /// Ends every wait that uses this, now and later.
     pub fn interrupt(&self) {
-        self.0.raise();
+        self.0.cancel();
     }
 
     /// Whether [`interrupt`](Self::interrupt) has been called.
     pub fn is_interrupted(&self) -> bool {
-        self.0.is_raised()
+        self.0.is_cancelled()
     }
 
     pub(super) fn error(id: &LeaseId) -> Error {

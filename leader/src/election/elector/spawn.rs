@@ -68,7 +68,7 @@ impl Elector {
         F: Future<Output = Ran<T, E>> + Send,
     {
         let (abort, work) = (Interrupt::new(), self.keeper().work.ticket());
-        let (elector, aborted) = (Self { interrupt: Some(abort.clone()), ..self.clone() }, Arc::clone(&abort.0));
+        let (elector, aborted) = (Self { interrupt: Some(abort.clone()), ..self.clone() }, abort.0.clone());
         let task = async move {
             let settings = settings?;
             let runtime = elector.keeper().runtime.clone();
@@ -76,12 +76,12 @@ impl Elector {
             let Some(guard) = elector.bid(&settings).await? else {
                 return Ok(Outcome::Skipped { waited: runtime.now().since(started) });
             };
-            let hold = Arc::clone(&guard.lease().0);
-            if aborted.is_raised() {
+            let hold = Arc::clone(&guard.lease().hold);
+            if aborted.is_cancelled() {
                 hold.dismiss();
             }
             let relay_abort = async {
-                aborted.raised().await;
+                aborted.cancelled().await;
                 hold.dismiss();
                 pending::<()>().await;
             };

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use crate::election::strategy::{Ballot, Strategy};
 use crate::error::Error;
 use crate::keeper::Keeper;
 use crate::lease::{LeaseId, Settings};
-use crate::runtime::{Signal, Ticket, unless};
+use crate::runtime::{Ticket, unless};
 use crate::store::{Candidate, LeaseStore, Registration};
 
 pub(super) struct Standing {
     keeper: Arc<Keeper>,
     strategy: Box<dyn Strategy>,
     registration: Registration,
-    withdrawn: Arc<Signal>,
+    withdrawn: CancellationToken,
 }
 
 impl Standing {
@@ -25,12 +27,12 @@ impl Standing {
         registration: Registration,
     ) -> Result<Self, Error> {
         let work = keeper.work.ticket();
-        if keeper.closing.is_raised() {
+        if keeper.closing.is_cancelled() {
             return Err(Error::shut_down());
         }
         keeper.ask("register", |store| register(store, registration.clone())).await?;
-        let withdrawn = Arc::<Signal>::default();
-        keeper.runtime.spawn(heartbeat(Arc::clone(keeper), registration.clone(), Arc::clone(&withdrawn), work));
+        let withdrawn = CancellationToken::new();
+        keeper.runtime.spawn(heartbeat(Arc::clone(keeper), registration.clone(), withdrawn.clone(), work));
         Ok(Self { keeper: Arc::clone(keeper), strategy, registration, withdrawn })
     }
 
@@ -61,7 +63,7 @@ impl Standing {
 
     /// Counts a run. It is not retried, since a lost reply would count it twice.
     pub(super) async fn count(&self, succeeded: bool) {
-        let ttl = if self.keeper.closing.is_raised() { Duration::ZERO } else { self.registration.ttl };
+        let ttl = if self.keeper.closing.is_cancelled() { Duration::ZERO } else { self.registration.ttl };
         let registration = Registration { run: Some(succeeded), ttl, ..self.registration.clone() };
         announce(&self.keeper, registration).await;
     }
@@ -69,7 +71,7 @@ impl Standing {
 
 impl Drop for Standing {
     fn drop(&mut self) {
-        self.withdrawn.raise();
+        self.withdrawn.cancel();
     }
 }
 
@@ -84,8 +86,8 @@ pub(super) async fn candidates(keeper: &Keeper, id: &LeaseId, lease: Duration) -
     Ok(candidates)
 }
 
-async fn heartbeat(keeper: Arc<Keeper>, registration: Registration, withdrawn: Arc<Signal>, _work: Ticket) {
-    let stop = || unless(keeper.closing.raised(), withdrawn.raised());
+async fn heartbeat(keeper: Arc<Keeper>, registration: Registration, withdrawn: CancellationToken, _work: Ticket) {
+    let stop = || unless(keeper.closing.cancelled(), withdrawn.cancelled());
     while keeper.runtime.timeout(registration.ttl / 3, stop()).await.is_none() {
         announce(&keeper, registration.clone()).await;
     }

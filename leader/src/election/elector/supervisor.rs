@@ -24,7 +24,7 @@ struct Supervision<'a> {
 impl Drop for Supervision<'_> {
     fn drop(&mut self) {
         if !self.campaign.is_draining() {
-            self.campaign.control().resigned.raise();
+            self.campaign.control().resigned.cancel();
         }
     }
 }
@@ -75,7 +75,7 @@ impl Campaign {
         let backoff = RetryPolicy::exponential(FIRST_PAUSE, LONGEST_PAUSE).attempts(u32::MAX);
         let mut failures = 0_u32;
         loop {
-            let guard = unless(keeper.draining.raised(), self.term()).await?.ok()?;
+            let guard = unless(keeper.draining.cancelled(), self.term()).await?.ok()?;
             let started = keeper.runtime.now();
             let ending = guard.run(self.settings.timeout, &mut body, describe).await;
             let lasted = keeper.runtime.now().since(started);
@@ -91,7 +91,7 @@ impl Campaign {
                 tracing::warn!(target: "leader", lease = %self.elector().id(), failures, ?pause, "stepping down");
                 // The campaign reads this after the release, which waits for the guard.
                 *self.control().pause.lock() = Some(pause);
-                guard.lease().0.dismiss();
+                guard.lease().hold.dismiss();
             }
             if let Ending::Returned(Ok(value)) = ending {
                 return Some(value);
@@ -102,6 +102,6 @@ impl Campaign {
     /// Whether a shutdown is waiting for requests, which may need the lease. It ends the campaign after them.
     fn is_draining(&self) -> bool {
         let keeper = self.elector().keeper();
-        keeper.draining.is_raised() && !keeper.closing.is_raised()
+        keeper.draining.is_cancelled() && !keeper.closing.is_cancelled()
     }
 }

@@ -27,6 +27,6 @@ impl ElectorFactory {
 
     pub(in crate::election) fn win_bid(&self, hold: Arc<Hold>, waited: Duration, max_leaders: u32) -> Guard {
         self.0.keeper.bus.emit(&Event::Elected { grant: hold.grant.clone(), waited, max_leaders });
-        Guard::new(hold, self.0.recorder.clone())
+        Guard::new(&self.0.keeper, hold, self.0.recorder.clone())
     }
 }

@@ -12,7 +12,7 @@ use crate::election::held::Recorder;
 use crate::error::{Error, ErrorKind, OrInvalid};
 use crate::event::{Bus, Listener};
 use crate::history::{MemorySink, Sink};
-use crate::keeper::{Backend, Keeper, Parts, RetryPolicy};
+use crate::keeper::{Backend, Caller, Keeper, RetryPolicy};
 use crate::lease::{Node, Options};
 use crate::runtime::Runtime;
 use crate::store::records::Setup;
@@ -333,7 +333,8 @@ impl Builder {
         });
         let node = Node::new(&config.node_id.unwrap_or_else(default_node_id), config.advertise.as_deref());
         let Self { retry, shedlock, .. } = self;
-        let keeper = Keeper::new(Parts { store, backend, runtime, bus, node, retry, statement_timeout, shedlock });
+        let caller = Caller { store, backend, runtime, bus, node, retry, statement_timeout, work: Arc::default() };
+        let keeper = Keeper::new(caller, shedlock);
         let (history, idle) = (config.history_retention.unwrap_or(DAY * 14), config.idle_retention.unwrap_or(DAY / 24));
         ElectorFactory(Arc::new(Shared {
             namespace: config.namespace.as_deref().unwrap_or("default").into(),

@@ -125,7 +125,7 @@ impl ElectorFactory {
     ///
     /// If it doesn't, or the factory is shutting down.
     pub async fn ping(&self) -> Result<(), Error> {
-        if self.0.keeper.draining.is_raised() {
+        if self.0.keeper.draining.is_cancelled() {
             return Err(Error::shut_down());
         }
         self.0.keeper.ask_once(async |store| store.now().await).await.map(drop)

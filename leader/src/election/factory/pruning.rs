@@ -37,7 +37,7 @@ impl ElectorFactory {
             if count > 0 {
                 keeper.bus.emit(&Event::Pruned { count });
             }
-            if count < u64::from(BATCH) || keeper.closing.is_raised() {
+            if count < u64::from(BATCH) || keeper.closing.is_cancelled() {
                 return Ok(total);
             }
         }

@@ -23,8 +23,8 @@ impl ElectorFactory {
     pub async fn shutdown(&self) {
         // Elections close before holders are told, or a waiter could win the lease of one that stops at once. Whoever
         // is woken by that must find the factory draining.
-        self.0.keeper.draining.raise();
-        self.0.keeper.closing.raise();
+        self.0.keeper.draining.cancel();
+        self.0.keeper.closing.cancel();
         self.shutdown_after(async {}).await;
     }
 
@@ -50,12 +50,12 @@ impl ElectorFactory {
         let runtime = &keeper.runtime;
         let drained_by = runtime.now() + self.0.drain_timeout;
         Lease::spare_callers(keeper);
-        keeper.draining.raise();
-        keeper.holds().iter().for_each(|hold| hold.stopping.raise());
+        keeper.draining.cancel();
+        keeper.renewer.holds().iter().for_each(|hold| hold.stopping.cancel());
         runtime.timeout(self.0.drain_timeout, drain).await;
-        keeper.closing.raise();
+        keeper.closing.cancel();
         if runtime.timeout(drained_by.since(runtime.now()), keeper.work.drained()).await.is_none() {
-            keeper.holds().iter().for_each(|hold| hold.cut_off());
+            keeper.renewer.holds().iter().for_each(|hold| hold.cut_off());
             runtime.timeout(keeper.statement_timeout, keeper.work.drained()).await;
         }
         // Releases get a whole statement timeout. What follows matters less than ending before the process is killed.
@@ -67,7 +67,7 @@ impl ElectorFactory {
             Ok(())
         };
         runtime.timeout(left(), keeper.ask_once(close)).await;
-        keeper.closed.raise();
+        keeper.closed.cancel();
     }
 
     async fn flush(&self) {

@@ -8,7 +8,7 @@ use super::lease::Lease;
 use super::recorder::Recorder;
 use crate::error::Error;
 use crate::event::RunStatus;
-use crate::keeper::Hold;
+use crate::keeper::{Hold, Keeper, Start};
 use crate::runtime::{Ticket, block_on};
 
 /// Holds a lease until it is [released](Self::release) or dropped. Made by
@@ -38,13 +38,13 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub(crate) fn new(hold: Arc<Hold>, recorder: Option<Arc<Recorder>>) -> Self {
+    pub(crate) fn new(keeper: &Arc<Keeper>, hold: Arc<Hold>, recorder: Option<Arc<Recorder>>) -> Self {
         if let Some(recorder) = &recorder {
             recorder.record(&hold, RunStatus::Running, None);
         }
-        hold.keeper.keep(&hold);
+        keeper.keep(&hold);
         Self {
-            lease: Lease(hold),
+            lease: Lease { hold, keeper: Arc::clone(keeper) },
             recorder,
             recorded: AtomicBool::new(false),
             awaited: false,
@@ -71,7 +71,7 @@ impl Guard {
     /// [`LeaseLost`](crate::ErrorKind::LeaseLost) if the lease had been lost, or the store's error, after which the
     /// lease expires by itself.
     pub async fn release(mut self) -> Result<(), Error> {
-        let hold = Arc::clone(&self.lease.0);
+        let hold = Arc::clone(&self.lease.hold);
         self.awaited = true;
         drop(self);
         hold.released().await
@@ -81,21 +81,21 @@ impl Guard {
         if let Some(recorder) = &self.recorder
             && !self.recorded.swap(true, Ordering::Relaxed)
         {
-            recorder.record(&self.lease.0, status, error);
+            recorder.record(&self.lease.hold, status, error);
         }
     }
 }
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        let hold = &self.lease.0;
+        let Lease { hold, keeper } = &self.lease;
         if self.recorder.is_some() {
             self.record(if hold.is_lost() { RunStatus::Lost } else { RunStatus::Released }, None);
         }
-        hold.release();
+        keeper.release(hold, if self.awaited { Start::Now } else { Start::Later });
         // After a shutdown the process is about to end, and would take the release with it.
-        let runtime = &hold.keeper.runtime;
-        if !self.awaited && hold.keeper.closed.is_raised() && runtime.is_elsewhere() {
+        let runtime = &keeper.runtime;
+        if !self.awaited && keeper.closed.is_cancelled() && runtime.is_elsewhere() {
             block_on(runtime.timeout(Duration::from_millis(500), hold.released()));
         }
     }

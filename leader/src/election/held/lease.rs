@@ -27,11 +27,11 @@ impl Frame {
     /// The leases of one factory that enclose the caller, innermost first.
     fn enclosing(keeper: &Arc<Keeper>) -> impl Iterator<Item = Lease> {
         let frames = std::iter::successors(ENCLOSING.try_with(Arc::clone).ok(), |frame| frame.outer.clone());
-        frames.map(|frame| frame.lease.clone()).filter(|lease| Arc::ptr_eq(&lease.0.keeper, keeper))
+        frames.map(|frame| frame.lease.clone()).filter(|lease| Arc::ptr_eq(&lease.keeper, keeper))
     }
 
     pub(crate) fn find(keeper: &Arc<Keeper>, id: &LeaseId) -> Option<Lease> {
-        Self::enclosing(keeper).find(|lease| lease.0.grant.id == *id)
+        Self::enclosing(keeper).find(|lease| lease.hold.grant.id == *id)
     }
 }
 
@@ -47,7 +47,10 @@ impl Frame {
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Lease(pub(crate) Arc<Hold>);
+pub struct Lease {
+    pub(crate) hold: Arc<Hold>,
+    pub(crate) keeper: Arc<Keeper>,
+}
 
 impl Lease {
     /// The lease of the innermost guarded body on the call stack. Spawned tasks and threads don't inherit it.
@@ -57,52 +60,52 @@ impl Lease {
 
     /// Lets the bodies that are calling a factory's shutdown, or its scheduler's, go on past the deadline.
     pub(crate) fn spare_callers(keeper: &Arc<Keeper>) {
-        Frame::enclosing(keeper).for_each(|lease| lease.0.outlast_shutdown());
+        Frame::enclosing(keeper).for_each(|lease| lease.hold.outlast_shutdown());
     }
 
     /// The name of the election.
     pub fn name(&self) -> &str {
-        self.0.grant.id.name()
+        self.hold.grant.id.name()
     }
 
     /// The key, which is empty if there is none.
     pub fn key(&self) -> &str {
-        self.0.grant.id.key()
+        self.hold.grant.id.key()
     }
 
     /// The slot in the [group](crate::Elector::max_leaders), from 0.
     pub fn slot(&self) -> u32 {
-        self.0.grant.slot
+        self.hold.grant.slot
     }
 
     /// The fencing token, which is greater than that of every earlier holder of this name, key and slot.
     ///
     /// Send it with writes to other systems, and have them refuse a token lower than one they have seen.
     pub fn token(&self) -> u64 {
-        self.0.grant.token
+        self.hold.grant.token
     }
 
     /// Whether the holder may still act. This reads a local clock, never the store, and once false it stays false.
     pub fn is_held(&self) -> bool {
-        self.0.is_held()
+        self.hold.is_held()
     }
 
     /// Waits until the lease is no longer [held](Self::is_held): it was lost, released, resigned or cancelled.
     pub async fn lost(&self) {
         if self.is_held() {
-            self.0.over.raised().await;
+            self.hold.over.cancelled().await;
         }
     }
 
     /// Whether the body has been asked to finish: a shutdown has begun, or the lease is no longer held.
     pub fn is_stopping(&self) -> bool {
-        !self.is_held() || self.0.stopping.is_raised()
+        !self.is_held() || self.hold.stopping.is_cancelled()
     }
 
     /// Waits until the body is [asked to finish](Self::is_stopping).
     pub async fn stopping(&self) {
         if !self.is_stopping() {
-            self.0.stopping.raised().await;
+            self.hold.stopping.cancelled().await;
         }
     }
 
@@ -118,9 +121,9 @@ impl Lease {
     pub async fn extend(&self, lease: Duration) -> Result<(), Error> {
         leader_syntax::check_lease(lease).or_invalid()?;
         self.ensure_held()?;
-        crate::runtime::unless(self.lost(), self.0.keeper.extend(&self.0, lease))
+        crate::runtime::unless(self.lost(), self.keeper.renewer.extend(&self.hold, lease))
             .await
-            .unwrap_or_else(|| Err(self.0.lost_error()))
+            .unwrap_or_else(|| Err(self.hold.lost_error()))
     }
 
     /// Commits `tx` only if this lease hasn't passed on, and rolls it back otherwise.
@@ -147,11 +150,11 @@ impl Lease {
     /// - Any other: the database refused the commit, and the lease is as it was. After
     ///   [`Unavailable`](ErrorKind::Unavailable), as for a serialization failure, a new transaction may succeed.
     pub async fn commit(&self, tx: impl Transaction) -> Result<(), Error> {
-        self.commit_with(tx, Fence::new(&self.0.grant, self.0.holder)).await
+        self.commit_with(tx, Fence::new(&self.hold.grant, self.hold.holder)).await
     }
 
     pub(crate) async fn commit_with(&self, tx: impl Transaction, fence: Fence<'_>) -> Result<(), Error> {
-        let keeper = &self.0.keeper;
+        let keeper = &self.keeper;
         if let Err(lost) = self.ensure_held() {
             keeper.runtime.timeout(keeper.statement_timeout, tx.end(false)).await;
             return Err(lost);
@@ -170,8 +173,8 @@ impl Lease {
                          the lease is still held, so begin it again",
                     ));
                 }
-                self.0.lose();
-                Err(self.0.lost_error())
+                self.hold.lose();
+                Err(self.hold.lost_error())
             }
             _ if keeper.store.is_in_process() => commit_unfenced(tx).await,
             _ => Err(Error::new(
@@ -182,19 +185,23 @@ impl Lease {
     }
 
     async fn is_live_in_store(&self) -> bool {
-        let id = self.0.grant.id.clone();
-        let holders = self.0.keeper.ask_once(async move |store| store.holders(&id).await).await.unwrap_or_default();
+        let id = self.hold.grant.id.clone();
+        let holders = self.keeper.ask_once(async move |store| store.holders(&id).await).await.unwrap_or_default();
         holders.iter().any(|holder| (holder.slot(), holder.token()) == (self.slot(), self.token()))
     }
 
     fn ensure_held(&self) -> Result<(), Error> {
-        if self.is_held() { Ok(()) } else { Err(self.0.lost_error()) }
+        if self.is_held() { Ok(()) } else { Err(self.hold.lost_error()) }
     }
 }
 
 impl fmt::Debug for Lease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Lease");
-        fields.field("id", &self.0.grant.id).field("slot", &self.slot()).field("token", &self.token()).finish()
+        fields
+            .field("id", &self.hold.grant.id)
+            .field("slot", &self.slot())
+            .field("token", &self.token())
+            .finish_non_exhaustive()
     }
 }

@@ -26,12 +26,12 @@ pub(in crate::election) async fn supervise<T, E, F>(
 where
     F: Future<Output = Result<T, E>>,
 {
-    let hold = &lease.0;
-    hold.keeper.renew_on_spare_thread();
-    let mut over = pin!(hold.over.raised());
+    let Lease { hold, keeper } = lease;
+    keeper.renewer.renew_on_spare_thread();
+    let mut over = pin!(hold.over.cancelled());
     let mut out_of_time = pin!(async {
         let Some(timeout) = timeout else { return pending().await };
-        hold.keeper.runtime.sleep(timeout).await;
+        keeper.runtime.sleep(timeout).await;
         Error::new(
             ErrorKind::TimedOut,
             format!("the run of {} took longer than its timeout of {timeout:?}", hold.grant.id),
@@ -69,10 +69,10 @@ pub(crate) struct Report<'a> {
 
 impl Drop for Report<'_> {
     fn drop(&mut self) {
-        let (hold, (status, error)) = (&self.guard.lease().0, self.summary.clone());
+        let (Lease { hold, keeper }, (status, error)) = (self.guard.lease(), self.summary.clone());
         self.guard.record(status, error.clone());
-        let elapsed = hold.keeper.runtime.now().since(hold.since);
-        hold.keeper.bus.emit(&Event::Finished {
+        let elapsed = keeper.runtime.now().since(hold.since);
+        keeper.bus.emit(&Event::Finished {
             grant: hold.grant.clone(),
             status,
             elapsed,

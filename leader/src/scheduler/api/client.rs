@@ -156,7 +156,7 @@ impl Client {
 
     /// Wakes the loops in this process that wait on `topic`.
     pub(crate) fn wake(&self, topic: &str) {
-        self.factory.0.keeper.wake(&self.topic(topic));
+        self.factory.0.keeper.hints.wake(&self.topic(topic));
     }
 }
 

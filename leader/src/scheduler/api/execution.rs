@@ -99,7 +99,7 @@ impl Execution {
             Completion::NotCalled if is_interrupted => Completion::Interrupted,
             completion => completion,
         };
-        let is_stopping = self.claimed.as_ref().is_some_and(|claimed| claimed.lease.0.stopping.is_raised());
+        let is_stopping = self.claimed.as_ref().is_some_and(|claimed| claimed.lease.hold.stopping.is_cancelled());
         Report { status, error, completion, advice: said.advice.clone(), is_stopping }
     }
 
@@ -199,20 +199,20 @@ impl Execution {
     /// Puts `pause`, up to 366 days, in place of the backoff, if the handler then fails and has a retry left. It gives
     /// back `error`.
     pub fn retry_after<E>(&self, pause: Duration, error: E) -> E {
-        self.advise(Advice::RetryAfter(pause.min(LONGEST_PAUSE)));
+        self.advise(Advice::RetryAfter { pause: pause.min(LONGEST_PAUSE) });
         error
     }
 
     /// Runs this execution again after `pause`, up to 366 days, if the handler then succeeds. That spends no attempt.
     /// Later executions with the same key go on waiting behind it.
     pub fn snooze(&self, pause: Duration) {
-        self.advise(Advice::Snooze(pause.min(LONGEST_PAUSE)));
+        self.advise(Advice::Snooze { pause: pause.min(LONGEST_PAUSE) });
     }
 
     /// Ends this execution as cancelled, if the handler then succeeds. That is final, and raises no alert. The reason is
     /// kept, cut to 2,000 bytes.
     pub fn cancel(&self, reason: impl Display) {
-        self.advise(Advice::Cancel(bounded(&reason.to_string())));
+        self.advise(Advice::Cancel { reason: bounded(&reason.to_string()) });
     }
 
     /// The last of those four that the handler has called, for tests and middleware.
@@ -320,7 +320,7 @@ impl Execution {
 
 impl Claimed {
     async fn commit(&self, tx: impl Transaction, update: Option<Sql>) -> Result<(), Error> {
-        let hold = &self.lease.0;
+        let hold = &self.lease.hold;
         let mut fence = Fence::new(&hold.grant, hold.holder);
         fence.update = update;
         self.lease.commit_with(tx, fence).await
@@ -331,8 +331,8 @@ impl Claimed {
         if self.lease.is_held() && self.client.retrying(save).await? {
             return Ok(());
         }
-        self.lease.0.lose();
-        Err(self.lease.0.lost_error())
+        self.lease.hold.lose();
+        Err(self.lease.hold.lost_error())
     }
 }
 

@@ -157,9 +157,9 @@ impl ExecutionQuery {
         Self { state: Some(state), ..self }
     }
 
-    /// The next page: pass the last id of the previous one.
-    pub fn older_than(self, id: ExecutionId) -> Self {
-        Self { before: Some(id), ..self }
+    /// The next page: pass the last record of the previous one.
+    pub fn after(self, last: &ExecutionRecord) -> Self {
+        Self { before: Some(last.id), ..self }
     }
 
     /// The size of the page, from 1 to 1,000.
@@ -189,9 +189,9 @@ impl JobQuery {
         Self { name: name.into(), after: None, limit: 100 }
     }
 
-    /// The next page: pass the last key of the previous one.
-    pub fn after(self, key: impl fmt::Display) -> Self {
-        Self { after: Some(key.to_string()), ..self }
+    /// The next page: pass the last record of the previous one.
+    pub fn after(self, last: &JobRecord) -> Self {
+        Self { after: Some(last.key.clone()), ..self }
     }
 
     /// The size of the page, from 1 to 1,000.

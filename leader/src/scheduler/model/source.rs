@@ -1,9 +1,13 @@
 //! Where an execution came from.
 
+use strum::{EnumString, IntoStaticStr};
+
 /// Where an execution came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Source {
     /// An earlier release wrote it. It is a tick if it has its job's serial.
+    #[strum(serialize = "")]
     Unknown,
     Tick,
     Task,
@@ -15,17 +19,10 @@ pub(crate) enum Source {
 
 impl Source {
     pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Unknown => "",
-            Self::Tick => "tick",
-            Self::Task => "task",
-            Self::Independent => "independent",
-            Self::Repair => "repair",
-        }
+        self.into()
     }
 
     pub(crate) fn from_name(name: &str) -> Self {
-        let known = [Self::Tick, Self::Task, Self::Independent, Self::Repair];
-        known.into_iter().find(|source| source.as_str() == name).unwrap_or(Self::Unknown)
+        name.parse().unwrap_or(Self::Unknown)
     }
 }

@@ -25,15 +25,31 @@ pub(crate) struct Spent {
 #[non_exhaustive]
 pub enum Advice {
     /// After a failure, wait at least this long. A remote executor says so with `Retry-After`.
-    Wait(Duration),
+    #[non_exhaustive]
+    Wait {
+        /// How long.
+        pause: Duration,
+    },
     /// After a failure, wait this long in place of the backoff.
-    RetryAfter(Duration),
+    #[non_exhaustive]
+    RetryAfter {
+        /// How long.
+        pause: Duration,
+    },
     /// After a failure, make no further attempt.
     GiveUp,
     /// After a success, run it again this much later.
-    Snooze(Duration),
-    /// After a success, end it as cancelled, for this reason.
-    Cancel(Arc<str>),
+    #[non_exhaustive]
+    Snooze {
+        /// How long.
+        pause: Duration,
+    },
+    /// After a success, end it as cancelled.
+    #[non_exhaustive]
+    Cancel {
+        /// Why.
+        reason: Arc<str>,
+    },
 }
 
 /// What came of an attempt's latest call to `complete`.
@@ -131,14 +147,16 @@ impl Spent {
         match (status, completion) {
             (_, Completion::Succeeded) => self.verdict(AttemptOutcome::Done, None),
             (Succeeded, Completion::NotCalled) => match advice {
-                Some(Advice::Snooze(delay)) => Verdict { delay, ..self.verdict(AttemptOutcome::Snoozed, None) },
-                Some(Advice::Cancel(reason)) => self.cancelled(reason),
+                Some(Advice::Snooze { pause: delay }) => {
+                    Verdict { delay, ..self.verdict(AttemptOutcome::Snoozed, None) }
+                }
+                Some(Advice::Cancel { reason }) => self.cancelled(reason),
                 _ => self.verdict(AttemptOutcome::Done, None),
             },
             (Cancelled, _) => self.requeued(Duration::ZERO),
             (Failed, _) if is_stopping && advice != Some(Advice::GiveUp) => {
                 let delay = match advice {
-                    Some(Advice::RetryAfter(pause) | Advice::Wait(pause)) => pause,
+                    Some(Advice::RetryAfter { pause } | Advice::Wait { pause }) => pause,
                     _ => Duration::ZERO,
                 };
                 Verdict { error, ..self.requeued(delay) }
@@ -168,8 +186,8 @@ impl Spent {
         let spent = Self { failures: self.failures.saturating_add(1), ..self };
         let delay = match (retry.pause(spent.failures), advice) {
             (None, _) | (_, Some(Advice::GiveUp)) => return spent.verdict(AttemptOutcome::Dead, error),
-            (Some(pause), Some(Advice::Wait(least))) => pause.max(least),
-            (Some(_), Some(Advice::RetryAfter(pause))) | (Some(pause), _) => pause,
+            (Some(pause), Some(Advice::Wait { pause: least })) => pause.max(least),
+            (Some(_), Some(Advice::RetryAfter { pause })) | (Some(pause), _) => pause,
         };
         Verdict { delay, ..spent.verdict(AttemptOutcome::Retry, error) }
     }
@@ -218,8 +236,8 @@ mod tests {
         for (advice, expected) in [
             (None, [Done, Retry, Requeued, Retry]),
             (Some(Advice::GiveUp), [Done, Dead, Dead, Dead]),
-            (Some(Advice::Snooze(hour)), [Snoozed, Retry, Requeued, Retry]),
-            (Some(Advice::Cancel("declined".into())), [Cancelled, Retry, Requeued, Retry]),
+            (Some(Advice::Snooze { pause: hour }), [Snoozed, Retry, Requeued, Retry]),
+            (Some(Advice::Cancel { reason: "declined".into() }), [Cancelled, Retry, Requeued, Retry]),
         ] {
             let outcome = |(status, is_stopping)| {
                 let report = Report {
@@ -238,7 +256,7 @@ mod tests {
     #[test]
     fn a_pause_that_was_asked_for_holds_through_a_shutdown() {
         let hour = Duration::from_secs(3_600);
-        for advice in [Advice::RetryAfter(hour), Advice::Wait(hour)] {
+        for advice in [Advice::RetryAfter { pause: hour }, Advice::Wait { pause: hour }] {
             let (status, completion) = (RunStatus::Failed, Completion::NotCalled);
             let report = Report { status, error: None, completion, advice: Some(advice), is_stopping: true };
             assert_eq!(Spent::default().judge(report, RetryPolicy::default()), Spent::default().requeued(hour));

@@ -87,11 +87,11 @@ impl Attempt {
                 Err(error) if error.is_transient() => {}
                 Ok((None, _)) => break,
                 Err(_) => {
-                    keeper.runtime.timeout(REFUSED, self.node.stopping.raised()).await;
+                    keeper.runtime.timeout(REFUSED, self.node.stopping.cancelled()).await;
                     break;
                 }
             }
-            if unless(self.node.cancelled.raised(), keeper.runtime.sleep(pause(tries))).await.is_none() {
+            if unless(self.node.cut_off.cancelled(), keeper.runtime.sleep(pause(tries))).await.is_none() {
                 break;
             }
             answer = self.node.takes.send(self.take.clone()).await;
@@ -118,7 +118,7 @@ impl Attempt {
             let delay = if self.node.is_stopping() { Duration::ZERO } else { BUSY };
             return self.finish(guard, spent.requeued(delay), errors, false).await;
         }
-        if let Some(verdict) = shedlock::join(&self.node, self.job(), &self.take.offer, &guard.lease().0).await {
+        if let Some(verdict) = shedlock::join(&self.node, self.job(), &self.take.offer, &guard.lease().hold).await {
             let has_news = verdict.is_final();
             return self.finish(guard, verdict, errors, has_news).await;
         }
@@ -134,7 +134,7 @@ impl Attempt {
         for name in job.names.iter().filter(|name| **name != job.identity).collect::<BTreeSet<_>>() {
             let elector = self.node.client.factory.elector(name).key(&self.take.offer.key).alias();
             // Listeners and the log hear of a bid that fails.
-            let Some(Ok(Some(guard))) = unless(self.node.stopping.raised(), elector.bid(&job.settings)).await else {
+            let Some(Ok(Some(guard))) = unless(self.node.stopping.cancelled(), elector.bid(&job.settings)).await else {
                 return false;
             };
             self.guards.push(guard);
@@ -145,9 +145,9 @@ impl Attempt {
     async fn call(&self, guard: &Guard, taken: Taken) -> Verdict {
         let job = self.job();
         let client = &self.node.client;
-        guard.lease().0.tie(self.guards.iter().map(|other| Arc::clone(&other.lease().0)));
+        guard.lease().hold.tie(self.guards.iter().map(|other| Arc::clone(&other.lease().hold)));
         if job.body.is_blocking() {
-            guard.lease().0.outlast_shutdown();
+            guard.lease().hold.outlast_shutdown();
         }
         let execution = Execution::new(&job.name, &self.take, &taken, guard.lease(), client);
         let body = |lease: Lease| {
@@ -171,14 +171,14 @@ impl Attempt {
     }
 
     async fn finish(mut self, guard: Guard, verdict: Verdict, errors: Option<String>, has_news: bool) {
-        let hold = &guard.lease().0;
+        let hold = &guard.lease().hold;
         hold.leave();
         let offer = &self.take.offer;
         let now = || self.reading.at(self.node.now());
         let errors = conclusion::errors(errors.as_deref(), offer, &verdict, self.node.client.factory.node_id(), now());
         let end = End { claim: self.take.claim(), line: offer.line(), verdict, errors };
         if self.record(&end).await == Some(Ended::Released) {
-            hold.left();
+            self.node.keeper().released(hold);
         }
         // After the lease, which is renewed only while it has the row.
         if let Some(row) = shedlock::row(&self.node, self.job()) {
@@ -221,7 +221,7 @@ impl Attempt {
             };
             let waited = keeper.runtime.now().since(started);
             if (is_refused && waited > MAX_REFUSAL)
-                || (self.node.cancelled.is_raised() && waited > keeper.statement_timeout)
+                || (self.node.cut_off.is_cancelled() && waited > keeper.statement_timeout)
             {
                 break;
             }

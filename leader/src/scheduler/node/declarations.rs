@@ -29,7 +29,8 @@ pub(super) async fn run_at_start(client: &Client, job: &Definition) -> Result<()
     let Some(turn) = client.factory.elector(OUTBOX).key(&job.identity).bid(&job.settings).await? else { return Ok(()) };
     let (known, now) = client.retrying(|| known(client, std::slice::from_ref(job))).await?;
     let mut is_wanted = !known.iter().flat_map(|known| &known.job).any(|job| job.is_paused);
-    let due = ExecutionQuery::new().name(&*job.name).key("").older_than(ExecutionId::fresh(now)).limit(1);
+    let due = ExecutionQuery { before: Some(ExecutionId::fresh(now)), ..ExecutionQuery::new() };
+    let due = due.name(&*job.name).key("").limit(1);
     for state in [ExecutionState::Pending, ExecutionState::Retry, ExecutionState::Claimed] {
         is_wanted = is_wanted && client.executions(due.clone().state(state)).await?.is_empty();
     }

@@ -66,7 +66,7 @@ impl Executor {
 
     pub(super) async fn run(mut self) {
         let node = Arc::clone(&self.node);
-        let waiter = node.keeper().waiter(&node.client.topic(OUTBOX));
+        let waiter = node.keeper().hints.waiter(&node.client.topic(OUTBOX));
         let rounds = async {
             while !node.is_stopping() {
                 waiter.subscribe();
@@ -79,7 +79,7 @@ impl Executor {
                 tokio::task::yield_now().await;
             }
         };
-        unless(node.stopping.raised(), rounds).await;
+        unless(node.stopping.cancelled(), rounds).await;
     }
 
     /// Waits until there may be something to start.

@@ -69,7 +69,7 @@ impl Firer {
     pub(super) async fn run(mut self) {
         let node = Arc::clone(&self.node);
         let runtime = &node.keeper().runtime;
-        let waiter = node.keeper().waiter(&node.client.topic(JOBS));
+        let waiter = node.keeper().hints.waiter(&node.client.topic(JOBS));
         while !node.is_stopping() {
             waiter.subscribe();
             let hinted = waiter.released();
@@ -88,7 +88,7 @@ impl Firer {
                     node.poll_interval() / 4
                 }
             };
-            let changed = unless(node.stopping.raised(), unless(hinted, self.shards.changed()));
+            let changed = unless(node.stopping.cancelled(), unless(hinted, self.shards.changed()));
             let wait =
                 async { if pause.is_zero() { tokio::task::yield_now().await } else { runtime.sleep(pause).await } };
             if unless(wait, changed).await.is_some() {
@@ -112,7 +112,7 @@ impl Firer {
         };
         let ranges = self.ranges();
         let read = self.node.client.store.due(&owned, &ranges, self.node.poll_interval() * 2);
-        let Some((Pages { pages, now }, live)) = unless(self.node.stopping.raised(), read).await.transpose()? else {
+        let Some((Pages { pages, now }, live)) = unless(self.node.stopping.cancelled(), read).await.transpose()? else {
             return Ok(());
         };
         let reading = Reading { store: now, local: self.node.now() };
@@ -136,7 +136,7 @@ impl Firer {
                 None => batches[0].extend(firings),
             }
         }
-        planner.avoid_records(&mut batches).await?;
+        planner.avoid_records(&mut batches).await;
         for firings in batches.iter().filter(|firings| !firings.is_empty()) {
             let halves = firings.chunks(firings.len().div_ceil(2).max(ONE_REQUEST));
             let results = join_all(halves.clone().map(|firings| self.fire(firings, reading))).await;

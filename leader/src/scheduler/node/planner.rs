@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::scan::Reading;
@@ -55,21 +55,33 @@ impl<'a> Planner<'a> {
     /// Stops each plan at a range that would not be stored, since its first tick has a record and so its id is taken.
     ///
     /// That comes of a cursor that has gone back, as with the clock. The ticks that follow are left to the next round.
-    pub(super) async fn avoid_records(&self, batches: &mut [Vec<Firing>]) -> Result<(), Error> {
+    /// So is a job whose records can't be read.
+    pub(super) async fn avoid_records(&self, batches: &mut [Vec<Firing>]) {
         let ranges = |Firing { job, plan, .. }: &Firing| {
             let long = plan.skips.iter().filter(|(first, skip)| *first < skip.last_tick);
-            Vec::from_iter(long.map(|(first, skip)| (ExecutionId { scheduled_at: *first, serial: job.serial }, *skip)))
+            long.map(|(first, skip)| (ExecutionId { scheduled_at: *first, serial: job.serial }, *skip))
+                .collect::<Vec<_>>()
         };
         let questions = batches.iter().flatten().flat_map(|firing| {
             ranges(firing).into_iter().map(|(id, _)| (id, Line::new(&firing.job.name, &firing.job.key)))
         });
         let questions: Vec<_> = questions.collect();
         if questions.is_empty() {
-            return Ok(());
+            return;
         }
-        let answers = try_join_all(self.node.standings.send_all(questions.clone())).await?;
-        let recorded: HashMap<_, _> =
-            questions.iter().zip(answers).filter_map(|((id, _), answer)| Some((*id, answer.last_tick?))).collect();
+        let answers = join_all(self.node.standings.send_all(questions.clone())).await;
+        let mut recorded = HashMap::new();
+        for ((id, line), answer) in questions.into_iter().zip(answers) {
+            match answer {
+                Ok(standing) => recorded.extend(standing.last_tick.map(|last| (id, last))),
+                Err(error) => {
+                    tracing::warn!(target: "leader", job = &*line.name, ?error, "could not read a job's records");
+                    for firings in &mut *batches {
+                        firings.retain(|firing| firing.job.serial != id.serial);
+                    }
+                }
+            }
+        }
         for firing in batches.iter_mut().flatten() {
             let in_the_way = ranges(firing).into_iter().find_map(|(id, skip)| {
                 recorded.get(&id).filter(|last| **last < skip.last_tick).map(|last| id.scheduled_at..=*last)
@@ -79,7 +91,6 @@ impl<'a> Planner<'a> {
                 *plan = Cursor { schedule, next_at: job.next_at, starts_at: job.starts_at }.stop_after(plan, ticks);
             }
         }
-        Ok(())
     }
 
     fn firing(&mut self, job: Due) -> Option<Firing> {

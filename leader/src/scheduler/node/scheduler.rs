@@ -25,7 +25,7 @@ struct StopOnDrop(Arc<Node>);
 
 impl Drop for StopOnDrop {
     fn drop(&mut self) {
-        self.0.stopping.raise();
+        self.0.stopping.cancel();
     }
 }
 
@@ -101,7 +101,7 @@ impl Scheduler {
     /// returns, and its result counts. A handler that calls this waits for the others, and its own result is recorded once it has returned.
     pub async fn shutdown(&self) {
         let node = &self.node.0;
-        node.stopping.raise();
+        node.stopping.cancel();
         // Nothing is ever sent: the channel closes when the node has stopped.
         let mut has_stopped = self.has_stopped.clone();
         if node.work.is_inside() {
@@ -133,20 +133,20 @@ async fn join_shards(node: &Node, roles: &[Role], tier: Option<u8>) -> Result<Sh
 fn spawn_until_stopped(node: &Arc<Node>, task: impl Future<Output = ()> + Send + 'static) {
     let shared = Arc::clone(node);
     node.host.spawn(async move {
-        unless(shared.stopping.raised(), task).await;
+        unless(shared.stopping.cancelled(), task).await;
     });
 }
 
 async fn stop_when_told(node: Arc<Node>, shards: Shards, _stopped: watch::Sender<()>) {
     let keeper = node.keeper();
     let runtime = &keeper.runtime;
-    unless(keeper.draining.raised(), node.stopping.raised()).await;
-    node.stopping.raise();
-    node.slots.leases().iter().for_each(|lease| lease.0.stopping.raise());
+    unless(keeper.draining.cancelled(), node.stopping.cancelled()).await;
+    node.stopping.cancel();
+    node.slots.leases().iter().for_each(|lease| lease.hold.stopping.cancel());
     let drain = async {
         if runtime.timeout(node.tuning.drain_timeout, node.work.drained()).await.is_none() {
-            node.cancelled.raise();
-            node.slots.leases().iter().for_each(|lease| lease.0.cut_off());
+            node.cut_off.cancel();
+            node.slots.leases().iter().for_each(|lease| lease.hold.cut_off());
             runtime.timeout(keeper.statement_timeout, node.work.drained()).await;
         }
     };

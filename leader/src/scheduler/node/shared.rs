@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::limits::Limits;
 use super::slots::Slots;
 use super::tuning::Tuning;
 use crate::cluster::{Share, poll_interval};
 use crate::keeper::Keeper;
-use crate::runtime::{Host, Moment, Signal, Ticket, Tracker};
+use crate::runtime::{Host, Moment, Ticket, Tracker};
 use crate::scheduler::api::{Client, Definition, States};
 use crate::scheduler::model::ExecutionId;
 use crate::scheduler::store::{Batcher, End, Ended, Line, Standing, Take, Taken};
@@ -39,10 +40,10 @@ pub(super) struct Node {
     pub(super) share: Arc<Mutex<Share>>,
     /// While it is drained, the only handlers that it takes work for: those that no other node has.
     pub(super) leftovers: Mutex<Option<Vec<String>>>,
-    /// Raised when a shutdown begins.
-    pub(super) stopping: Signal,
-    /// Raised at its deadline.
-    pub(super) cancelled: Signal,
+    /// Cancelled when a shutdown begins.
+    pub(super) stopping: CancellationToken,
+    /// Cancelled at its deadline.
+    pub(super) cut_off: CancellationToken,
     /// Counts the loops that start attempts, and the attempts.
     pub(super) work: Arc<Tracker>,
     /// Keeps the factory's shutdown waiting until the node has stopped.
@@ -80,8 +81,8 @@ impl Node {
             host,
             share: Arc::new(Mutex::new(Share { out_of: shards, abstains: false })),
             leftovers: Mutex::default(),
-            stopping: Signal::default(),
-            cancelled: Signal::default(),
+            stopping: CancellationToken::new(),
+            cut_off: CancellationToken::new(),
             work: Arc::default(),
             successes: Mutex::default(),
         })
@@ -101,7 +102,7 @@ impl Node {
 
     /// Whether a shutdown has begun, its own or the factory's.
     pub(super) fn is_stopping(&self) -> bool {
-        self.stopping.is_raised() || self.keeper().draining.is_raised()
+        self.stopping.is_cancelled() || self.keeper().draining.is_cancelled()
     }
 
     /// Keeps both kinds of shutdown waiting, unless it is called by the work that has these.

@@ -88,7 +88,8 @@ impl Courier {
             let explanation = self.redact(explanation, signatures);
             text = format!("{text}: {}", blank_out(&explanation, payload.unwrap_or_default()));
         }
-        let wait = || reply.retry_after(Timestamp::now()).map(|pause| Advice::Wait(pause.min(self.max_retry_after)));
+        let wait =
+            || reply.retry_after(Timestamp::now()).map(|pause| Advice::Wait { pause: pause.min(self.max_retry_after) });
         Failure { text, advice: if status == StatusCode::GONE { Some(Advice::GiveUp) } else { wait() } }
     }
 

@@ -13,9 +13,7 @@ use super::memory::MemoryJobs;
 use super::tables::Tables;
 use super::work::{Claim, End, Line};
 use crate::lease::LeaseId;
-use crate::scheduler::model::{
-    Closed, Edit, ExecutionId, ExecutionRecord, ExecutionState, JobRow, Schedule, Skip, Source,
-};
+use crate::scheduler::model::{Edit, ExecutionId, ExecutionRecord, ExecutionState, JobRow, Source};
 use crate::store::MemoryStore;
 use crate::time::{after, before, until};
 
@@ -144,10 +142,10 @@ impl Server {
         let seen_at = &mut self.seen_at;
         self.jobs.locked(|work| {
             let tables = work.tables;
-            for line in Vec::from_iter(tables.jobs.keys().cloned()) {
+            for line in tables.jobs.keys().cloned().collect::<Vec<_>>() {
                 tables.edit(&line, &Edit::Realign { rewinds: true }, now);
             }
-            shorten_ranges(tables, now);
+            tables.shorten_ranges(now);
             for (name, handler) in &mut tables.handlers {
                 let Some(seen) = seen_at.get_mut(name).filter(|seen| **seen > now) else { continue };
                 handler.live_until = before(handler.live_until, until(now, std::mem::replace(seen, now)));
@@ -182,25 +180,4 @@ impl Server {
             has_any
         })
     }
-}
-
-/// Ticks that were skipped while the clock was ahead are still to come, from where their cursors were taken back to.
-fn shorten_ranges(Tables { finished, jobs, .. }: &mut Tables, now: Timestamp) {
-    finished.retain(|id, record| {
-        let job =
-            jobs.get(&Line::new(&record.name, &record.key)).map(|job| &job.row).filter(|job| job.serial == id.serial);
-        let parts = job.zip(record.skip).filter(|_| record.finished_at > Some(now)).and_then(|(job, skip)| {
-            let schedule = Schedule::from_stored(&job.schedule).ok().filter(Schedule::recurs)?;
-            let gap = Closed { id: *id, state: record.state, skip: Some(skip) }.gap()?;
-            Some((skip, gap.split(Some(&schedule), Timestamp::MIN, now.max(job.starts_at))?))
-        });
-        match parts {
-            Some((skip, [_, Some(past), Some(_)])) => {
-                record.skip = Some(Skip { last_tick: past.last, ticks: past.ticks, ..skip });
-                true
-            }
-            Some((_, [_, None, _])) => false,
-            _ => true,
-        }
-    });
 }

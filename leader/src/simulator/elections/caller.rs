@@ -30,7 +30,7 @@ struct Working(Machine, Turn);
 
 impl Working {
     fn begin(machine: Machine, lease: &Lease, usage: Usage) -> Self {
-        let (claim, holder) = (claim(lease), lease.0.holder);
+        let (claim, holder) = (claim(lease), lease.hold.holder);
         let turn = Turn { number: trace::position(), claim, holder, usage };
         record(machine, Fact::Began(turn));
         Self(machine, turn)
@@ -44,7 +44,7 @@ impl Drop for Working {
 }
 
 fn claim(lease: &Lease) -> Claim {
-    Claim::from(&lease.0.grant)
+    Claim::from(&lease.hold.grant)
 }
 
 impl Caller {

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::caller::Caller;
 use super::link::Link;
 use super::scenario::Scenario;
 use super::trace::{Fact, Witness, record};
 use crate::ElectorFactory;
-use crate::runtime::Signal;
+use crate::runtime::simulated::Driver;
 use crate::simulator::faults::Fault;
 use crate::simulator::random::{chance, pick};
 use crate::simulator::world::{self, Machine, NEVER, TRUE_RATE};
@@ -28,10 +30,10 @@ pub(super) async fn live(scenario: Arc<Scenario>, store: MemoryStore) {
         match kind {
             Fault::Pause => machine.pause(until),
             Fault::Suspend => machine.suspend(until),
-            Fault::Stall if machine.has_keeper_thread() => machine.stall(until),
+            Fault::Stall if machine.is_dedicated() => machine.stall(until),
             // No destructor runs in a crash, so it is a pause that never ends.
             Fault::Crash => machine.pause(NEVER),
-            Fault::Shutdown => terminate.raise(),
+            Fault::Shutdown => terminate.cancel(),
             _ => continue,
         }
         record(machine, Fact::Fault { kind, until });
@@ -43,18 +45,18 @@ pub(super) async fn live(scenario: Arc<Scenario>, store: MemoryStore) {
 }
 
 /// Gives the machine, and the signal that asks it to shut down.
-fn boot(scenario: &Arc<Scenario>, store: &MemoryStore) -> (Machine, Arc<Signal>) {
+fn boot(scenario: &Arc<Scenario>, store: &MemoryStore) -> (Machine, CancellationToken) {
     let rate = pick([TRUE_RATE, SLOWEST_RATE, fastrand::u64(SLOWEST_RATE..=TRUE_RATE * 21 / 20)]);
-    let (machine, terminate) = (Machine::boot(rate, chance(75)), Arc::<Signal>::default());
+    let (machine, terminate) = (Machine::boot(rate, chance(75)), CancellationToken::new());
     if rate != TRUE_RATE {
         record(machine, Fact::Fault { kind: Fault::Drift, until: NEVER });
     }
     let link = Link::new(machine, store.clone(), scenario.faults.clone());
-    machine.spawn(main(machine, Arc::clone(scenario), link, Arc::clone(&terminate)));
+    machine.spawn(main(machine, Arc::clone(scenario), link, terminate.clone()));
     (machine, terminate)
 }
 
-async fn main(machine: Machine, scenario: Arc<Scenario>, link: Link, terminate: Arc<Signal>) {
+async fn main(machine: Machine, scenario: Arc<Scenario>, link: Link, terminate: CancellationToken) {
     let factory = ElectorFactory::builder()
         // All nodes are twins, since no right may come from a node's id.
         .node_id("node")
@@ -68,6 +70,6 @@ async fn main(machine: Machine, scenario: Arc<Scenario>, link: Link, terminate: 
         machine.spawn(caller.clone().compete());
     }
     machine.spawn(caller.compete_and_finish());
-    terminate.raised().await;
+    terminate.cancelled().await;
     factory.shutdown().await;
 }

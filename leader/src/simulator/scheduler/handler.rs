@@ -5,11 +5,13 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::database::{id, line};
 use super::link::Link;
 use super::scenario::Scenario;
 use super::trace::{self, Attempt, Ending, Fact, record};
-use crate::runtime::{Signal, unless};
+use crate::runtime::unless;
 use crate::scheduler::Execution;
 use crate::simulator::faults::Fault;
 use crate::simulator::random::chance;
@@ -26,8 +28,8 @@ pub(super) struct Process {
     pub(super) machine: Machine,
     pub(super) scenario: Arc<Scenario>,
     pub(super) link: Link,
-    /// Raised when a handler has killed it.
-    pub(super) killed: Arc<Signal>,
+    /// Cancelled when a handler has killed it.
+    pub(super) killed: CancellationToken,
 }
 
 /// Records an attempt from its start to its drop.
@@ -94,7 +96,7 @@ impl Process {
         if crashes {
             self.machine.pause(NEVER);
             record(self.machine, Fact::Fault { kind: Fault::Crash, until: world::now() });
-            self.killed.raise();
+            self.killed.cancel();
             pending::<()>().await;
         }
     }

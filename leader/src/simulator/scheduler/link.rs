@@ -15,6 +15,7 @@ use crate::election::{ElectorFactory, Lease};
 use crate::error::Error;
 use crate::event::Sample;
 use crate::lease::{Holder, LeaseId, Node};
+use crate::runtime::simulated::Driver;
 use crate::runtime::unless;
 use crate::scheduler::Client;
 use crate::scheduler::model::{
@@ -55,7 +56,8 @@ impl Link {
 
     /// Commits a handler's transaction, with its effect and the mark of completion, as a SQL store's fence does.
     pub(super) async fn commit(&self, id: ExecutionId, lease: &Lease) -> Result<(), Error> {
-        let (machine, claim, grant) = (self.wire.machine, Claim { id, holder: lease.0.holder }, lease.0.grant.clone());
+        let (machine, claim, grant) =
+            (self.wire.machine, Claim { id, holder: lease.hold.holder }, lease.hold.grant.clone());
         let commit = move |database: &mut Database, _| {
             let is_committed = database.server.complete(claim, &grant.id, grant.token);
             if is_committed {
@@ -66,8 +68,8 @@ impl Link {
         if self.write(Cause::Complete, commit).await? {
             return Ok(());
         }
-        lease.0.lose();
-        Err(lease.0.lost_error())
+        lease.hold.lose();
+        Err(lease.hold.lost_error())
     }
 
     /// Fails while the store is down.
@@ -149,7 +151,7 @@ impl LeaseStore for Link {
                 let is_locked = renew.id.name() == RUNNING && database.is_locked(renew.id.key(), "");
                 Renew { lease: if is_locked { Duration::ZERO } else { renew.lease }, ..renew.clone() }
             };
-            at_once(database.server.leases.renew(&Vec::from_iter(requests.iter().map(pass_over))))
+            at_once(database.server.leases.renew(&requests.iter().map(pass_over).collect::<Vec<_>>()))
         })
         .await
     }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use super::database::Database;
 use super::handler::Process;
 use super::link::Link;
 use super::scenario::{NAMES, SHARD_LEASE, Scenario};
 use super::trace::{Fact, record};
-use crate::runtime::{Signal, unless};
+use crate::runtime::simulated::Driver;
+use crate::runtime::unless;
 use crate::scheduler::{Job, Scheduler};
 use crate::simulator::faults::Fault;
 use crate::simulator::random::{chance, pick};
@@ -31,17 +33,17 @@ impl Node {
             let (process, terminate) = self.boot();
             let (machine, faults) = (process.machine, &process.scenario.faults);
             let life = unless(self.release.changed(), suffer(machine, &process.scenario));
-            match unless(process.killed.raised(), life).await {
+            match unless(process.killed.cancelled(), life).await {
                 None => Machine::STORE.delay(fastrand::u64(..300 * MILLISECOND)).await,
                 // The old process drains beside the new one.
-                Some(None) => terminate.raise(),
+                Some(None) => terminate.cancel(),
                 Some(Some(kind)) => {
                     let until = faults.end();
                     // No destructor runs in a crash, so it is a pause that never ends.
                     if kind == Fault::Crash {
-                        machine.pause(NEVER)
+                        machine.pause(NEVER);
                     } else {
-                        terminate.raise()
+                        terminate.cancel();
                     }
                     record(machine, Fact::Fault { kind, until });
                     Machine::STORE.delay(until - world::now()).await;
@@ -51,15 +53,15 @@ impl Node {
     }
 
     /// Gives the process, and the signal that asks it to shut down.
-    fn boot(&mut self) -> (Process, Arc<Signal>) {
+    fn boot(&mut self) -> (Process, CancellationToken) {
         let rate = pick([TRUE_RATE, fastrand::u64(TRUE_RATE * 97 / 100..=TRUE_RATE * 103 / 100)]);
         let machine = Machine::boot(rate, chance(75));
         let release = *self.release.borrow_and_update();
         record(machine, Fact::Booted { release });
         let link = Link::new(machine, &self.database, self.scenario.faults.clone());
-        let process = Process { machine, scenario: Arc::clone(&self.scenario), link, killed: Arc::default() };
-        let terminate = Arc::<Signal>::default();
-        machine.spawn(main(process.clone(), self.id.clone(), release, Arc::clone(&terminate)));
+        let process = Process { machine, scenario: Arc::clone(&self.scenario), link, killed: CancellationToken::new() };
+        let terminate = CancellationToken::new();
+        machine.spawn(main(process.clone(), self.id.clone(), release, terminate.clone()));
         (process, terminate)
     }
 }
@@ -76,7 +78,7 @@ async fn suffer(machine: Machine, scenario: &Scenario) -> Fault {
         match kind {
             Fault::Pause => machine.pause(until),
             Fault::Suspend => machine.suspend(until),
-            Fault::Stall if machine.has_keeper_thread() => machine.stall(until),
+            Fault::Stall if machine.is_dedicated() => machine.stall(until),
             Fault::Crash | Fault::Shutdown => return kind,
             _ => continue,
         }
@@ -86,14 +88,14 @@ async fn suffer(machine: Machine, scenario: &Scenario) -> Fault {
     std::future::pending().await
 }
 
-async fn main(process: Process, node_id: String, release: usize, terminate: Arc<Signal>) {
+async fn main(process: Process, node_id: String, release: usize, terminate: CancellationToken) {
     let (scenario, client, span) = (&process.scenario, process.link.client(&node_id), Duration::from_micros);
     let job = |handler: usize| {
         let process = process.clone();
         let job = Job::new(NAMES[handler], move |execution, lease| process.clone().handle(execution, lease));
         scenario.handlers[handler].configure(job, scenario.releases[release][handler])
     };
-    while !terminate.is_raised() {
+    while !terminate.is_cancelled() {
         let builder = Scheduler::builder(client.factory())
             .jobs((0..scenario.handlers.len()).map(job))
             .shards(scenario.shards)
@@ -104,7 +106,7 @@ async fn main(process: Process, node_id: String, release: usize, terminate: Arc<
             .dead_retention(span(scenario.retention));
         match builder.start_with(client.clone()).await {
             Ok(_scheduler) => {
-                terminate.raised().await;
+                terminate.cancelled().await;
                 return client.factory().shutdown().await;
             }
             Err(error) => assert_ne!(error.kind(), crate::ErrorKind::InvalidInput, "{error}"),

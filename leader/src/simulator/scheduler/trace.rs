@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use crate::runtime::simulated::Driver;
 use crate::scheduler::{ExecutionState, SkipReason};
 use crate::simulator::faults::Fault;
 use crate::simulator::world::{self, Machine, Micros, SECOND};

@@ -55,9 +55,10 @@ impl Facts {
     pub(super) fn durability(&self) -> Finding {
         let remedy =
             "Leases stay safe, but a job may repeat or miss a tick. Set `appendonly yes` and `appendfsync always`.";
-        let (text, remedy) = match self.is_durable {
-            true => ("each write is synced to disk", None),
-            false => ("a crash may lose the latest writes", Some(remedy)),
+        let (text, remedy) = if self.is_durable {
+            ("each write is synced to disk", None)
+        } else {
+            ("a crash may lose the latest writes", Some(remedy))
         };
         Finding { name: "durability", text: text.to_owned(), remedy }
     }

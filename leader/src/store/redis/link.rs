@@ -39,15 +39,12 @@ impl Link {
         };
         let database = database.parse().map_err(|_| malformed())?;
         let access = Access { login: address.login.take(), tls: address.tls(has_tls)?, database };
-        let route = match service {
-            Some(service) => {
-                let logins = sentinel_logins(&mut address, &access);
-                Route::Through(Sentinels::new(address.endpoints(26_379)?, &service, &logins, setup.runtime.clone()))
-            }
-            None => {
-                let [endpoint] = address.endpoints(6_379)?.try_into().map_err(|_| malformed())?;
-                Route::Direct(endpoint)
-            }
+        let route = if let Some(service) = service {
+            let logins = sentinel_logins(&mut address, &access);
+            Route::Through(Sentinels::new(address.endpoints(26_379)?, &service, &logins, setup.runtime.clone()))
+        } else {
+            let [endpoint] = address.endpoints(6_379)?.try_into().map_err(|_| malformed())?;
+            Route::Direct(endpoint)
         };
         let max_silence = address.option("max_silence").map_or(Ok(MAX_SILENCE), |text| silence(&text))?;
         let replicas = address.number("replicas")?;

@@ -8,7 +8,7 @@ use super::position::Position;
 use super::template::{Dialect, Syntax, Table, sql};
 use super::wire::{Database, Purpose, Request, Row, unexpected};
 use crate::error::Error;
-use crate::history::{Query, Record, RunStatus, Sink};
+use crate::history::{Query, Record, Sink};
 use crate::lease::LeaseId;
 
 const HISTORY: Table = Table { name: "{history}", primary_key: &["namespace", "started_at", "serial"] };

@@ -97,7 +97,8 @@ async fn costs(db: &Database, stock: &Stock<'_>, size: i64) -> Vec<(String, i64)
     }
     let others = reads(db, ElectorFactory::builder().history(), async |factory| {
         let client = Client::new(factory).unwrap();
-        let after = format!("k{}", 100_000 + size - 200);
+        let mut after = client.jobs(JobQuery::new("big").limit(1)).await.unwrap().remove(0);
+        after.key = format!("k{}", 100_000 + size - 200);
         assert_eq!(client.jobs(JobQuery::new("big").after(&after).limit(10)).await.unwrap().len(), 10);
         let dead = ExecutionQuery::new().name("small").state(ExecutionState::Dead);
         assert_eq!(client.executions(dead).await.unwrap().len(), 1);

@@ -65,8 +65,7 @@ async fn the_printed_script_installs_the_schema_and_matches_its_checksum(db: Dat
     let text = Leader(String::new()).succeeds(&format!("schema --dialect {dialect}"));
     assert_eq!(text, leader.succeeds("schema"));
     let (header, script) = text.split_once("\n\n").unwrap();
-    let checksum: Vec<_> = Sha256::digest(script).iter().map(|byte| format!("{byte:02x}")).collect();
-    assert_says(header, &[&checksum.concat()]);
+    assert_says(header, &[&hex::encode(Sha256::digest(script))]);
     assert_eq!(header.contains("GRANT"), db.backend() != Backend::Sqlite);
 
     db.execute(&text).await;

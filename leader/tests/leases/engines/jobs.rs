@@ -74,7 +74,8 @@ async fn failures_are_retried_until_dead_and_missed_ticks_are_caught_up(site: Si
     let node = start(&site, &attempts, failing).await;
     let dead = async || node.client().executions(ExecutionQuery::new().state(ExecutionState::Dead)).await.unwrap();
     eventually("it is dead", async || !dead().await.is_empty()).await;
-    assert_eq!((attempts.lock().len(), dead().await.remove(0).error.as_deref()), (3, Some("no")));
+    assert_eq!(dead().await.remove(0).error.as_deref(), Some("no"));
+    assert_eq!(attempts.lock().len(), 3);
 
     let (back_at, _second) = (Timestamp::now(), start(&site, &ticks, every_tick()).await);
     eventually("it has caught up", async || ticks.lock().last() > Some(&back_at)).await;

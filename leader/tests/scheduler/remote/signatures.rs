@@ -79,9 +79,13 @@ fn a_change_to_any_signed_part_is_refused() {
 fn a_missing_or_unreadable_header_is_named() {
     let good = Message::signed(SECRET, "e1", 0, BODY);
     for (header, name) in NAMES.into_iter().enumerate() {
-        assert_eq!(good.clone().with(header, |_| None).check(&verifier()), Err(Rejection::Header(name)));
+        assert!(
+            matches!(good.clone().with(header, |_| None).check(&verifier()), Err(Rejection::Header { name: missing, .. }) if missing == name)
+        );
     }
-    assert_eq!(good.with(1, |_| Some("noon".into())).check(&verifier()), Err(Rejection::Header(NAMES[1])));
+    assert!(
+        matches!(good.with(1, |_| Some("noon".into())).check(&verifier()), Err(Rejection::Header { name: missing, .. }) if missing == NAMES[1])
+    );
 }
 
 #[test]
@@ -99,7 +103,10 @@ fn an_authentic_message_must_also_be_a_delivery() {
     let (other_type, other_payload) =
         (BODY.replace("leader.execution", "user.created"), BODY.replace("\"covert\"", "1"));
     for (id, body) in [("e1", "{"), ("e1", &other_type), ("e1", &other_payload), ("e2", BODY)] {
-        assert!(matches!(Message::signed(SECRET, id, 0, body).check(&verifier()), Err(Rejection::Body(_))), "{body}");
+        assert!(
+            matches!(Message::signed(SECRET, id, 0, body).check(&verifier()), Err(Rejection::Body { .. })),
+            "{body}"
+        );
     }
 }
 

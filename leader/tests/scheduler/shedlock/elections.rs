@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use leader::store::sql::ShedLock;
 use leader::{ElectorFactory, ErrorKind, Timestamp};
 use xtask::kit::{Database, eventually};
 
-use super::jvm::{Jvm, Way, connect};
+use super::jvm::{Jvm, LEEWAY, Way, connect, utc};
 use crate::support::{HOUR, SECOND, SHORT, assert_refused};
 
 xtask::on_every_database!(
@@ -15,20 +14,23 @@ xtask::on_every_database!(
     two_names_for_one_row_exclude_each_other,
     keys_and_groups_are_refused_and_other_names_are_left_alone,
 );
-xtask::on_every_server!(a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row);
+xtask::on_every_server!(
+    a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row,
+    a_holder_that_is_gone_keeps_us_out_only_for_its_lease,
+);
 
 async fn start(db: &Database) -> (Jvm, ElectorFactory) {
-    (Jvm::start(db, Way::usual(db)).await, connect(db, ShedLock::new().name("x")).await.unwrap())
+    (Jvm::start(db, Way::usual(db)).await, connect(db, utc().name("x")).await.unwrap())
 }
 
 async fn the_row_is_renewed_with_the_lease_and_its_loss_stops_the_body(db: Database) {
     let (mut jvm, factory) = start(&db).await;
     let elector = factory.elector("x").lease(SHORT);
     let run = elector.run_infallible(async |lease| {
-        let later = Timestamp::now() + SHORT + SECOND;
+        let later = Timestamp::now() + SHORT + SECOND + LEEWAY;
         eventually("the row is extended", async || jvm.is_kept_out_at(later).await).await;
         lease.extend(HOUR / 60).await.unwrap();
-        assert!(jvm.is_kept_out_at(Timestamp::now() + HOUR / 120).await);
+        assert!(jvm.is_kept_out_at(Timestamp::now() + HOUR / 120 + LEEWAY).await);
     });
     run.await.unwrap().unwrap();
 
@@ -56,7 +58,7 @@ async fn a_waiter_takes_over_from_the_jvm_and_a_minimum_lease_keeps_that_out(db:
 
 async fn two_names_for_one_row_exclude_each_other(db: Database) {
     let mut jvm = Jvm::start(&db, Way::usual(&db)).await;
-    let factory = connect(&db, ShedLock::new().name_as("a", "x").name_as("b", "x")).await.unwrap();
+    let factory = connect(&db, utc().name_as("a", "x").name_as("b", "x")).await.unwrap();
     db.execute("DELETE FROM shedlock").await;
     let guard = factory.elector("a").try_acquire().await.unwrap().unwrap();
     assert!(factory.elector("b").try_acquire().await.unwrap().is_none());
@@ -78,7 +80,7 @@ async fn keys_and_groups_are_refused_and_other_names_are_left_alone(db: Database
 async fn a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row(db: Database) {
     let mut jvm = Jvm::start(&db, Way::usual(&db)).await;
     let proxy = db.proxy().await;
-    let factory = ElectorFactory::builder().shedlock(ShedLock::new().name("x")).connect(&proxy.url()).await.unwrap();
+    let factory = ElectorFactory::builder().shedlock(utc().name("x")).connect(&proxy.url()).await.unwrap();
     proxy.hold_request("write_shedlock", SHORT);
     let elector = factory.elector("x");
     let (guard, has_lock) = tokio::join!(elector.try_acquire(), async {
@@ -86,4 +88,16 @@ async fn a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row(db: Datab
         jvm.lock().await
     });
     assert_ne!(guard.unwrap().is_some(), has_lock);
+}
+
+async fn a_holder_that_is_gone_keeps_us_out_only_for_its_lease(db: Database) {
+    let mut jvm = Jvm::start(&db, Way::usual(&db)).await;
+    let (proxy, names) = (db.proxy().await, || utc().name_as("a", "x").name_as("b", "x"));
+    let gone = ElectorFactory::builder().shedlock(names()).connect(&proxy.url()).await.unwrap();
+    let _guard = gone.elector("a").lease(SHORT).min_lease(HOUR).try_acquire().await.unwrap().unwrap();
+    proxy.refuse();
+
+    let successor = connect(&db, names()).await.unwrap().elector("b").wait(LEEWAY / 2);
+    assert!(successor.try_acquire().await.unwrap().is_some());
+    assert!(jvm.is_kept_out_at(Timestamp::now() + HOUR / 2).await);
 }

@@ -10,6 +10,9 @@ use xtask::kit::{Database, Session};
 
 use crate::support::HOUR;
 
+/// By how much its clock may be ahead, and still find a row locked while we hold it.
+pub(super) const LEEWAY: Duration = Duration::from_secs(30);
+
 /// One way of keeping the table.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Way {
@@ -28,6 +31,11 @@ impl Way {
     pub(super) fn options(self) -> ShedLock {
         ShedLock::new().name("x").zone(offset(self.zone)).session_zone(offset(self.session))
     }
+}
+
+/// For the [usual](Way::usual) way, with no names yet.
+pub(super) fn utc() -> ShedLock {
+    ShedLock::new().zone("UTC")
 }
 
 fn offset(hours: i64) -> String {

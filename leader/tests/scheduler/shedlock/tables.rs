@@ -5,17 +5,18 @@ use leader::{ElectorFactory, ErrorKind, Timestamp};
 use xtask::Backend;
 use xtask::kit::Database;
 
-use super::jvm::{Jvm, Way, connect};
-use crate::support::{HOUR, SECOND, SHORT, assert_refused};
+use super::jvm::{Jvm, LEEWAY, Way, connect, utc};
+use crate::support::{HOUR, SHORT, assert_refused};
 
 xtask::on_every_database!(
     each_side_keeps_the_other_out_however_times_are_kept,
-    a_zone_that_is_ahead_is_refused_by_any_row,
-    a_zone_that_is_behind_keeps_its_lock_and_is_refused_at_its_next,
+    a_zone_that_is_wrongly_set_behind_is_refused,
+    a_zone_that_is_wrongly_set_ahead_is_refused_at_the_next_lock,
     a_table_and_columns_of_other_names_are_set_in_the_configuration,
     what_can_not_work_is_refused_on_connecting,
 );
 xtask::on_every_server!(each_missing_grant_is_named_on_connecting);
+xtask::on_postgres!(columns_with_a_zone_need_that_of_the_sessions);
 xtask::on_mysql!(names_compare_as_they_do_for_the_jvm);
 
 async fn is_won(factory: &ElectorFactory) -> bool {
@@ -46,8 +47,8 @@ async fn each_side_keeps_the_other_out_however_times_are_kept(db: Database) {
 
             let before = Timestamp::now();
             let guard = factory.elector("x").lease(HOUR).try_acquire().await.unwrap().unwrap();
-            assert!(jvm.is_kept_out_at(before + HOUR).await, "{way:?}");
-            assert!(!jvm.is_kept_out_at(Timestamp::now() + HOUR + SHORT).await, "{way:?}");
+            assert!(jvm.is_kept_out_at(before + HOUR + LEEWAY).await, "{way:?}");
+            assert!(!jvm.is_kept_out_at(Timestamp::now() + HOUR + LEEWAY + SHORT).await, "{way:?}");
             // As a JVM does that has overrun its lock.
             jvm.unlock().await;
             assert!(!jvm.lock().await, "{way:?}");
@@ -58,32 +59,22 @@ async fn each_side_keeps_the_other_out_however_times_are_kept(db: Database) {
     }
 }
 
-async fn a_zone_that_is_ahead_is_refused_by_any_row(db: Database) {
+async fn a_zone_that_is_wrongly_set_behind_is_refused(db: Database) {
     let mut jvm = local(&db, 2).await;
-    let factory = connect(&db, ShedLock::new().name("x")).await.unwrap();
-    assert!(jvm.lock_at("other", Timestamp::now(), SECOND).await);
-    assert_refused(connect(&db, ShedLock::new().name("x")).await, "120 minutes ahead");
-    connect(&db, ShedLock::new().name("x").zone("UTC").session_zone("UTC")).await.unwrap();
-
+    let factory = connect(&db, utc().name("x")).await.unwrap();
     assert!(jvm.lock().await);
     assert_refused(factory.elector("x").try_acquire().await, "120 minutes ahead");
-    assert_refused(connect(&db, ShedLock::new().name("x").zone("UTC").session_zone("UTC")).await, "set `zone`");
+    assert_refused(connect(&db, utc().name("x")).await, "set `zone`");
     connect(&db, ShedLock::new().name("x").zone("Africa/Johannesburg").session_zone("UTC")).await.unwrap();
 }
 
-async fn a_zone_that_is_behind_keeps_its_lock_and_is_refused_at_its_next(db: Database) {
+async fn a_zone_that_is_wrongly_set_ahead_is_refused_at_the_next_lock(db: Database) {
     let mut jvm = local(&db, -5).await;
     assert!(jvm.lock_at("x", Timestamp::now() - HOUR / 3, HOUR).await);
-    let factory = connect(&db, ShedLock::new().name("x")).await.unwrap();
-    assert!(!is_won(&factory).await);
+    let factory = connect(&db, utc().name("x")).await.unwrap();
     jvm.unlock().await;
     assert!(jvm.lock().await);
     assert_refused(factory.elector("x").try_acquire().await, "300 minutes behind");
-
-    // A short run of hours ago is over in any zone.
-    let mut jvm = local(&db, 0).await;
-    assert!(jvm.lock_at("x", Timestamp::now() - HOUR * 5 - HOUR / 12, HOUR / 60).await);
-    assert!(is_won(&connect(&db, ShedLock::new().name("x")).await.unwrap()).await);
 }
 
 async fn a_table_and_columns_of_other_names_are_set_in_the_configuration(db: Database) {
@@ -109,12 +100,13 @@ async fn a_table_and_columns_of_other_names_are_set_in_the_configuration(db: Dat
 }
 
 async fn what_can_not_work_is_refused_on_connecting(db: Database) {
-    let x = || ShedLock::new().name("x");
+    let x = || utc().name("x");
     assert_refused(ElectorFactory::builder().shedlock(x()).in_memory(), "needs the SQL database");
     assert_refused(connect(&db, x()).await, r#"the table "shedlock", which must be in this database"#);
     Jvm::start(&db, Way::usual(&db)).await;
     for (options, cause) in [
-        (ShedLock::new(), "no names"),
+        (utc(), "no names"),
+        (ShedLock::new().name("x"), "set `zone`"),
         (x().name("n".repeat(65)), "1 to 64 characters"),
         (x().table("shedlock; DROP TABLE shedlock"), "not the name of a table"),
         (x().table(r#""a"b""#), "not the name of a table"),
@@ -146,7 +138,7 @@ async fn each_missing_grant_is_named_on_connecting(db: Database) {
         db.execute(&format!("GRANT SELECT, INSERT, UPDATE, DELETE ON {table} TO {}", user.name)).await;
     }
     Jvm::start(&db, Way::usual(&db)).await.lock().await;
-    let connect = async || ElectorFactory::builder().shedlock(ShedLock::new().name("x")).connect(&user.url).await;
+    let connect = async || ElectorFactory::builder().shedlock(utc().name("x")).connect(&user.url).await;
     for grant in ["SELECT", "INSERT", "UPDATE"] {
         db.execute(&format!("GRANT SELECT, INSERT, UPDATE ON shedlock TO {}", user.name)).await;
         connect().await.unwrap();
@@ -159,5 +151,10 @@ async fn names_compare_as_they_do_for_the_jvm(db: Database) {
     let mut jvm = Jvm::start(&db, Way::usual(&db)).await;
     db.execute("ALTER TABLE shedlock CONVERT TO CHARACTER SET latin1 COLLATE latin1_swedish_ci").await;
     assert!(jvm.lock_at("TÂCHE", Timestamp::now(), HOUR).await);
-    assert!(!is_won(&connect(&db, ShedLock::new().name_as("x", "tâche")).await.unwrap()).await);
+    assert!(!is_won(&connect(&db, utc().name_as("x", "tâche")).await.unwrap()).await);
+}
+
+async fn columns_with_a_zone_need_that_of_the_sessions(db: Database) {
+    Jvm::start(&db, Way { column: "timestamptz", zone: 0, session: -5 }).await;
+    assert_refused(connect(&db, utc().name("x")).await, "set `session_zone`");
 }

@@ -4,7 +4,7 @@ use leader::scheduler::{Client, ExecutionState, Job, Schedule, SkipReason, Task}
 use leader::{ElectorFactory, Timestamp};
 use xtask::kit::{Database, eventually};
 
-use super::jvm::{Jvm, Way, connect};
+use super::jvm::{Jvm, LEEWAY, Way, connect};
 use crate::gate::Gate;
 use crate::support::{HOUR, Runs, SECOND, SHORT, TICK, records, start, until};
 
@@ -75,7 +75,7 @@ async fn an_attempt_renews_its_row_and_stops_when_that_is_lost(db: Database) {
     let node = start(&factory, [runs.gated("x", &Gate::default()).lease(SHORT)]).await;
     node.client().enqueue(Task::new("x").key("any")).await.unwrap();
     runs.reach(1).await;
-    let later = Timestamp::now() + SHORT + SECOND;
+    let later = Timestamp::now() + SHORT + SECOND + LEEWAY;
     eventually("the row is extended", async || jvm.is_kept_out_at(later).await).await;
 
     assert!(jvm.lock_at("x", Timestamp::now() + HOUR / 60, HOUR).await);

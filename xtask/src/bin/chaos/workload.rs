@@ -27,6 +27,21 @@ pub(crate) const ROUND: Duration = Duration::from_secs(3);
 pub(crate) const RACERS: usize = 16;
 pub(crate) const PAGES: i64 = 6;
 
+/// A job that no load touches, and that must stay on time under it.
+pub(crate) const BYSTANDER: &str = "bystander";
+/// How late it may start. That allows for a failover, since a handler may kill the process that has its shard.
+pub(crate) const ON_TIME: Duration = Duration::from_secs(4);
+/// The handlers of the tasks that make load.
+pub(crate) const BURST: &str = "burst";
+pub(crate) const LINE: &str = "line";
+pub(crate) const HUNG: &str = "hung";
+pub(crate) const CRASH: &str = "crash";
+/// The slots of each node.
+pub(crate) const CONCURRENCY: u32 = 32;
+
+/// The start of a window, to a release that has none.
+pub(crate) const UNKNOWN: i64 = -1;
+
 /// Whether a round's import writes its pages, each with a checkpoint. The others only save checkpoints.
 pub(crate) fn writes_pages(round: i64) -> bool {
     round % 2 == 0

@@ -5,7 +5,9 @@ mod reading;
 
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
+use clap::Parser;
+use clap::builder::RangedU64ValueParser;
 use xtask::Backend;
 use xtask::kit::Database;
 use xtask::servers::Server;
@@ -13,21 +15,23 @@ use xtask::servers::Server;
 use self::load::Load;
 use self::reading::Reading;
 
-const USAGE: &str = "usage: cargo xtask soak -- <postgres|mysql|sqlite> [minutes, from 9 to 240; 10 by default]";
 const INTERVAL: Duration = Duration::from_secs(10);
+
+/// Keeps 10,000 keys and jobs busy, and checks that nothing keeps growing.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask soak --")]
+struct Options {
+    /// What to run on.
+    #[arg(ignore_case = true)]
+    backend: Backend,
+    /// For how long.
+    #[arg(default_value_t = 10, value_parser = RangedU64ValueParser::<usize>::from(9..=240))]
+    minutes: usize,
+}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let backend = match arguments.next().context(USAGE)?.to_lowercase().as_str() {
-        "postgres" | "postgresql" => Backend::Postgres,
-        "mysql" | "mariadb" => Backend::MySql,
-        "sqlite" => Backend::Sqlite,
-        _ => bail!(USAGE),
-    };
-    let minutes = arguments.next().map_or(Some(10), |minutes| minutes.parse().ok());
-    let minutes: usize = minutes.filter(|minutes| (9..=240).contains(minutes)).context(USAGE)?;
-
+    let Options { backend, minutes } = Options::parse();
     let server = (backend != Backend::Sqlite).then(|| Server::start(backend)).transpose()?;
     let database = match &server {
         Some(server) => Database::create_on(server).await,

@@ -6,19 +6,27 @@ mod checker;
 mod driver;
 
 use std::process::ExitCode;
-use std::{env, panic, thread};
+use std::{panic, thread};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use clap::{Parser, value_parser};
 use xtask::Backend;
 use xtask::kit::Releases;
 
+/// Replaces busy nodes of the last release by this tree's, and back, and checks what they did.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask upgrade --")]
 struct Options {
+    /// What to run on, side by side.
+    #[arg(ignore_case = true, default_values = ["postgres", "mysql", "sqlite"])]
     backends: Vec<Backend>,
+    /// How many executions are stored beforehand.
+    #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u32).range(..=100_000_000))]
     rows: u32,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
-    let options = Options::parse(env::args().skip(1))?;
+    let options = Options::parse();
     let releases = Releases::build(["upgrade", "chaos"])?;
     let verdicts: anyhow::Result<Vec<bool>> = thread::scope(|scope| {
         let releases = &releases;
@@ -37,26 +45,4 @@ fn try_on(backend: Backend, rows: u32, releases: &Releases) -> anyhow::Result<bo
     let report = checker::check(&journal)?;
     println!("\n{backend}, with {rows} executions stored\n{report}");
     Ok(report.passed())
-}
-
-impl Options {
-    fn parse(mut arguments: impl Iterator<Item = String>) -> anyhow::Result<Self> {
-        let mut options = Self { backends: Vec::new(), rows: 1_000_000 };
-        while let Some(argument) = arguments.next() {
-            match argument.as_str() {
-                "--rows" => {
-                    let rows = arguments.next().and_then(|text| text.parse().ok()).filter(|rows| *rows <= 100_000_000);
-                    options.rows = rows.context("--rows needs a number, up to 100 million")?;
-                }
-                "postgres" => options.backends.push(Backend::Postgres),
-                "mysql" => options.backends.push(Backend::MySql),
-                "sqlite" => options.backends.push(Backend::Sqlite),
-                other => bail!("unexpected argument `{other}`; see `cargo xtask help`"),
-            }
-        }
-        if options.backends.is_empty() {
-            options.backends = vec![Backend::Postgres, Backend::MySql, Backend::Sqlite];
-        }
-        Ok(options)
-    }
 }

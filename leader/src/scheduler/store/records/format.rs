@@ -21,6 +21,7 @@ const KEPT_ERROR: usize = 500;
 #[serde(default)]
 pub(super) struct StoredNamespace {
     shards: Option<u32>,
+    seen_at: Option<Timestamp>,
     identities: BTreeMap<String, String>,
     handlers: BTreeMap<String, Handler>,
 }
@@ -28,10 +29,11 @@ pub(super) struct StoredNamespace {
 impl StoredNamespace {
     pub(super) fn unpack(self, tables: &mut Tables) {
         (tables.shards, tables.identities, tables.handlers) = (self.shards, self.identities, self.handlers);
+        tables.seen_at = self.seen_at;
     }
 
-    pub(super) fn pack(Tables { shards, identities, handlers, .. }: Tables) -> Self {
-        Self { shards, identities, handlers }
+    pub(super) fn pack(Tables { shards, seen_at, identities, handlers, .. }: Tables) -> Self {
+        Self { shards, seen_at, identities, handlers }
     }
 }
 

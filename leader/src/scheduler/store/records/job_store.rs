@@ -103,7 +103,8 @@ impl JobStore for RecordJobs {
     async fn heartbeat(&self, _: &str, handlers: &[Beat<'_>], ttl: Duration) -> Result<Option<Orders>, Error> {
         let beat = |tables: &mut Tables, now| {
             tables.beat(handlers, ttl, now);
-            tables.shards.map(|shards| Orders { shards, drained: None, is_clock_behind: false })
+            let is_clock_behind = tables.see_clock(now);
+            tables.shards.map(|shards| Orders { shards, drained: None, is_clock_behind })
         };
         self.0.change_handlers(None, beat).await
     }
@@ -205,6 +206,14 @@ impl JobStore for RecordJobs {
         each(ends.iter().map(|end| self.finish_one(end))).await
     }
 
+    /// The handlers come last, as they hold the sign that there is something to do.
+    async fn realign(&self, _: u64) -> Result<(), Error> {
+        let lines: Vec<_> = self.0.all().await?.0.jobs.into_keys().collect();
+        each(lines.iter().map(|line| self.0.change_job(&line.name, None, |tables, now| tables.realign_job(line, now))))
+            .await?;
+        self.0.change_handlers(None, Tables::realign_handlers).await
+    }
+
     /// Only the head of a line is ever offered.
     async fn park(&self, _: &[Offer]) -> Result<bool, Error> {
         Ok(false)
@@ -233,5 +242,48 @@ impl JobStore for RecordJobs {
 
     async fn sample(&self) -> Result<Sample, Error> {
         self.look(|work| work.tables.sample(work.now)).await
+    }
+}
+
+#[cfg(all(test, feature = "cli"))]
+mod tests {
+    use xtask::clusters::Engine;
+
+    use super::*;
+    use crate::ElectorFactory;
+    use crate::keeper::Backend;
+    use crate::scheduler::{Execution, Job, Scheduler};
+
+    #[tokio::test]
+    async fn a_job_goes_on_after_the_clock_is_set_back() {
+        for url in Engine::ALL.into_iter().filter_map(xtask::kit::shared_url) {
+            let builder = ElectorFactory::builder().namespace(fastrand::u64(..).to_string());
+            let factory = builder.connect(&url).await.unwrap();
+            let Backend::Records(store) = &factory.0.keeper.backend else { unreachable!() };
+            let shelf = Shelf { store: Arc::clone(store), namespace: factory.namespace().into() };
+            let (ticks, ticked) = tokio::sync::watch::channel(Timestamp::MIN);
+            let handler = move |execution: Execution| {
+                ticks.send_replace(execution.scheduled_at());
+                async {}
+            };
+            let builder = Scheduler::builder(&factory).shard_lease(Duration::from_secs(3));
+            let _node = builder.jobs([Job::new("x", handler).every(Duration::from_secs(1))]).start().await.unwrap();
+            xtask::kit::eventually("it runs", async || *ticked.borrow() > Timestamp::MIN).await;
+
+            // What a clock that was an hour ahead leaves behind.
+            let ahead = Timestamp::from_second(Timestamp::now().as_second() + 3_600).unwrap();
+            let fire_early = |tables: &mut Tables, now| {
+                for job in tables.jobs.values_mut() {
+                    (job.row.next_at, job.row.local_at, job.updated_at, job.revision) = (Some(ahead), None, ahead, 1);
+                }
+                now
+            };
+            let set_back_at = shelf.change_job("x", None, fire_early).await.unwrap();
+            shelf.change_handlers(None, |tables, _| tables.see_clock(ahead)).await.unwrap();
+
+            xtask::kit::eventually("it runs again", async || *ticked.borrow() > set_back_at).await;
+            factory.shutdown().await;
+            assert!(shelf.handlers().await.unwrap().0.seen_at < Some(ahead));
+        }
     }
 }

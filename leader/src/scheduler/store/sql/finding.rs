@@ -8,9 +8,7 @@ use jiff::Timestamp;
 use super::link::{SqlJobs, named};
 use super::queries::{DUE, IN_THE_WAY, LIVE_HANDLERS, NEXT_JOBS, NEXT_OFFERS, OFFERS};
 use crate::error::Error;
-use crate::scheduler::model::{
-    ExecutionId, ExecutionState, Load, MAX_BACKLOG, Misfire, Overlap, Policy, Source, Spent,
-};
+use crate::scheduler::model::{ExecutionId, ExecutionState, Load, MAX_BACKLOG, Policy, Source, Spent};
 use crate::scheduler::store::work::{Due, Offer, Owned, Page, Pages, Position, Range};
 use crate::store::sql::{Column, Dialect, Output, Purpose, Query, Request, Row, Sql, sql, statements, unexpected};
 

@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
-use crate::event::SkipReason;
 use crate::scheduler::model::{
     Closed, ExecutionId, ExecutionRecord, ExecutionState, Jitter, JobRecord, JobRow, Origin, Progress, Skip,
 };

@@ -2,6 +2,7 @@
 //! test, or of one job.
 
 mod ledger;
+mod realign;
 mod reports;
 mod rows;
 mod work;

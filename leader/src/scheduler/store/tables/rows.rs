@@ -19,6 +19,8 @@ use crate::time::after;
 #[derive(Default)]
 pub(crate) struct Tables {
     pub(crate) shards: Option<u32>,
+    /// The latest time that a heartbeat has seen.
+    pub(crate) seen_at: Option<Timestamp>,
     pub(crate) identities: BTreeMap<String, String>,
     pub(crate) handlers: BTreeMap<String, Handler>,
     pub(crate) jobs: BTreeMap<Line, Job>,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Run, Table, Verdict, ensure};
+use super::run::{Run, Table, Verdict, ensure};
 use crate::simulator::elections::trace::{Bidding, Fact, Holding};
 use crate::simulator::faults::Fault;
 use crate::simulator::world::{MILLISECOND, Micros, SECOND};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Run, Verdict, ensure};
+use super::run::{Run, Verdict, ensure};
 use crate::event::RunStatus;
 use crate::simulator::elections::trace::{Bidding, Fact, Holding, Style};
 

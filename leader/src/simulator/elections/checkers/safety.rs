@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Run, Table, Verdict, ensure};
+use super::run::{Run, Table, Verdict, ensure};
 use crate::simulator::elections::trace::{Entry, Fact, Slot, Turn};
 use crate::simulator::world::MILLISECOND;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Run, Verdict, ensure};
+use super::run::{Run, Verdict, ensure};
 use crate::scheduler::{ExecutionState, SkipReason};
 use crate::simulator::scheduler::tables::{Kept, Tables};
 use crate::simulator::scheduler::trace::{Entry, Fact, Id, Job, Line};

@@ -5,18 +5,12 @@ mod health;
 mod limits;
 mod neighbours;
 mod policies;
+mod run;
 mod ticks;
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 pub(super) use self::neighbours::bystanders_ticks;
-use super::scenario::Scenario;
-use super::tables::Tables;
-use super::trace::{Action, Entry, Fact, Job, Rule};
-
-/// A checker's complaint, and the entry at which it arose.
-pub(super) type Verdict = Result<(), (&'static str, Box<Entry>)>;
+pub(super) use self::run::Run;
+use self::run::Verdict;
 
 type Checker = fn(&Run) -> Verdict;
 
@@ -38,71 +32,3 @@ pub(super) const CHECKERS: [(&str, Checker); 16] = [
     ("behind", health::behind),
     ("gaps", health::gaps),
 ];
-
-/// A finished run.
-pub(super) struct Run {
-    pub(super) scenario: Arc<Scenario>,
-    pub(super) trace: Vec<Entry>,
-    /// The serials of the jobs that were removed, and then brought back as a node had last seen them.
-    pub(super) restored: BTreeSet<i64>,
-    /// Those of the jobs that were given the same one-off time twice, as by a request that was repeated.
-    repeated: BTreeSet<i64>,
-    /// Whether the store's clock jumped at all, and in each direction. A jump ahead ends leases early.
-    is_steady: bool,
-    went_ahead: bool,
-    went_back: bool,
-}
-
-impl Run {
-    pub(super) fn new(scenario: Arc<Scenario>, trace: Vec<Entry>) -> Self {
-        let (mut tables, mut serials, mut restored) = (Tables::default(), BTreeSet::new(), BTreeSet::new());
-        let (mut one_offs, mut repeated) = (BTreeSet::new(), BTreeSet::new());
-        let (mut went_ahead, mut went_back) = (false, false);
-        for entry in &trace {
-            match entry.fact {
-                Fact::ClockSet { to } if to < entry.clock => went_back = true,
-                Fact::ClockSet { .. } => went_ahead = true,
-                Fact::Job { line, row, .. } => {
-                    let new = row.filter(|_| !tables.jobs.contains_key(&line)).map(|job| job.serial);
-                    restored.extend(new.filter(|serial| !serials.insert(*serial)));
-                    if let Some(Job { serial, rule: rule @ Some(Rule::At(time)), .. }) = row
-                        && tables.jobs.get(&line).is_none_or(|old| old.rule != rule)
-                        && !one_offs.insert((serial, time))
-                    {
-                        repeated.insert(serial);
-                    }
-                    tables.apply(entry);
-                }
-                _ => {}
-            }
-        }
-        Self { scenario, trace, restored, repeated, is_steady: !went_ahead && !went_back, went_ahead, went_back }
-    }
-
-    /// Shows `check` each entry, with the rows as they were before it.
-    fn replay(&self, mut check: impl FnMut(&Tables, &Entry) -> Verdict) -> Verdict {
-        let mut tables = Tables::default();
-        self.trace.iter().try_for_each(|entry| check(&tables, entry).map(|()| tables.apply(entry)))
-    }
-
-    /// Whether a fault or an outage has struck the machine of `entry` by then, so that what it has read may be stale.
-    fn may_be_stale(&self, entry: &Entry) -> bool {
-        self.trace.iter().take_while(|earlier| earlier.at <= entry.at).any(|earlier| match earlier.fact {
-            Fact::Fault { .. } => earlier.machine == entry.machine,
-            fact => matches!(fact, Fact::Acted { action: Action::Outage, .. }),
-        })
-    }
-
-    fn has(&self, wanted: Action) -> bool {
-        self.trace.iter().any(|entry| matches!(entry.fact, Fact::Acted { action, .. } if action == wanted))
-    }
-
-    /// Whether a job's cursor only ever moved on, so that none of its ticks came round twice.
-    fn is_straight(&self, serial: i64) -> bool {
-        !self.went_back && !self.restored.contains(&serial) && !self.repeated.contains(&serial)
-    }
-}
-
-fn ensure(holds: bool, complaint: &'static str, entry: &Entry) -> Verdict {
-    if holds { Ok(()) } else { Err((complaint, Box::new(*entry))) }
-}

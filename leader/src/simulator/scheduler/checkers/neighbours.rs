@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Run, Verdict, ensure};
+use super::run::{Run, Verdict, ensure};
 use crate::scheduler::ExecutionState;
 use crate::simulator::faults::Fault;
 use crate::simulator::scheduler::handler::POISON;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Run, Verdict, ensure};
+use super::run::{Run, Verdict, ensure};
 use crate::scheduler::{ExecutionState, Misfire, Overlap, SkipReason};
 use crate::simulator::scheduler::scenario::NAMES;
 use crate::simulator::scheduler::tables::{Kept, Tables};

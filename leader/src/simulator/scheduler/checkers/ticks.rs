@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Run, Verdict, ensure};
+use super::run::{Run, Verdict, ensure};
 use crate::simulator::scheduler::tables::Tables;
 use crate::simulator::scheduler::trace::{Cause, Entry, Fact, Id, Job, Line, Rule};
 use crate::simulator::world::Micros;

@@ -10,7 +10,8 @@ BEGIN NOT ATOMIC
 
     IF time_left > 0 THEN
         COMMIT;
-        SELECT IF(is_ahead OR is_ours, NULL, time_left) AS answer;
+        -- A server that has been demoted must give an error, which the batch's script gets.
+        SELECT IF(is_ahead OR is_ours OR CONCAT(@@read_only) NOT IN ('0', 'OFF'), NULL, time_left) AS answer;
     ELSE
         BEGIN
             DECLARE new_token BIGINT DEFAULT GREATEST(COALESCE(last_token, 0) + 1, instant);

@@ -17,13 +17,11 @@ const DAY: Duration = Duration::from_secs(86_400);
 pub(super) struct Clock {
     pub(super) written_in: TimeZone,
     pub(super) taken_as: TimeZone,
-    /// Whether nothing about it is assumed.
-    pub(super) is_known: bool,
 }
 
 impl Clock {
     /// For a table that holds instants.
-    pub(super) const EXACT: Self = Self { written_in: TimeZone::UTC, taken_as: TimeZone::UTC, is_known: true };
+    pub(super) const EXACT: Self = Self { written_in: TimeZone::UTC, taken_as: TimeZone::UTC };
 
     /// What the table holds if the JVM writes `time`.
     pub(super) fn stored(&self, time: Timestamp) -> Timestamp {

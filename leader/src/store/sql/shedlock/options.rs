@@ -67,7 +67,7 @@ impl ShedLock {
     /// The zone of the times that the JVM writes: `UTC` with `usingDbTime()`, and otherwise its own, such as
     /// `Europe/Berlin` or `+02:00`. Names other than `UTC` need the `scheduler` feature.
     ///
-    /// The default is UTC, with checks that refuse a table which shows another zone. Not every table does, so set it.
+    /// It is required, since the table doesn't tell, and under a wrong guess both sides would run.
     pub fn zone(self, zone: impl Into<String>) -> Self {
         Self { zone: Some(zone.into()), ..self }
     }
@@ -75,7 +75,7 @@ impl ShedLock {
     /// The zone of the JVM's database sessions, by which MySQL's `TIMESTAMP` and PostgreSQL's `timestamptz` columns are
     /// converted. It means nothing to other columns.
     ///
-    /// On PostgreSQL the default is the [`zone`](Self::zone). On MySQL it is UTC, and refused if the server's is not.
+    /// For `timestamptz` it is required. On MySQL the default is UTC, which is refused if the server's is not.
     pub fn session_zone(self, zone: impl Into<String>) -> Self {
         Self { session_zone: Some(zone.into()), ..self }
     }
@@ -106,10 +106,11 @@ impl ShedLock {
         self.columns.as_ref().map_or(usual, |columns| columns.each_ref().map(String::as_str))
     }
 
-    /// The JVM's zone and its sessions', where they are given.
-    pub(super) fn zones(&self) -> Result<(Option<TimeZone>, Option<TimeZone>), Error> {
-        let parse = |zone: &Option<String>| zone.as_deref().map(parse_zone).transpose();
-        Ok((parse(&self.zone)?, parse(&self.session_zone)?))
+    /// The JVM's zone, and that of its sessions if it is given.
+    pub(super) fn zones(&self) -> Result<(TimeZone, Option<TimeZone>), Error> {
+        let unset = || Error::invalid("set `zone`: to `UTC` if the JVM has `usingDbTime()`, and otherwise to its own");
+        let zone = parse_zone(self.zone.as_deref().ok_or_else(unset)?)?;
+        Ok((zone, self.session_zone.as_deref().map(parse_zone).transpose()?))
     }
 }
 

@@ -20,6 +20,9 @@ use crate::time::{after, next_second, until};
 /// How often a row that keeps changing is read.
 const TRIES: usize = 5;
 
+/// For how long a row outlasts its lease, since the JVM may go by a clock that is ahead.
+const LEEWAY: Duration = Duration::from_secs(30);
+
 /// The rows by our names for them.
 #[derive(Default)]
 pub(crate) struct SharedRows(BTreeMap<String, Arc<SharedRow>>);
@@ -112,11 +115,12 @@ impl SharedRow {
             let for_min_lease = (!min_lease.is_zero()).then(|| next_second(after(*now, min_lease)));
             let for_turn = turn.as_ref().map(|turn| turn.kept_until);
             let kept_until = for_min_lease.into_iter().chain(for_turn).fold(mark.kept_until, Timestamp::max);
+            let ends_at = next_second(after(*now, lease));
             let values = Values {
                 // A column of whole seconds must not cut the lock short.
-                lock_until: clock.lasting(*now, next_second(after(*now, lease).max(kept_until))),
+                lock_until: clock.lasting(*now, after(ends_at, LEEWAY).max(next_second(kept_until))),
                 locked_at: clock.stored(*now),
-                locked_by: Mark { holder: holder.get(), kept_until, ..*mark }.text(node.id()),
+                locked_by: Mark { holder: holder.get(), ends_at, kept_until, ..*mark }.text(node.id()),
             };
             Ok((Some(values), Locked::Granted))
         })
@@ -124,11 +128,14 @@ impl SharedRow {
     }
 
     /// Makes the lock last for `lease` at least, and tells whether it is still the holder's.
-    pub(crate) async fn extend(&self, holder: HolderId, lease: Duration) -> Result<bool, Error> {
+    pub(crate) async fn extend(&self, holder: HolderId, node: &Node, lease: Duration) -> Result<bool, Error> {
         self.change(Purpose::Renewal, |Reading { seen: Seen { values, now, clock, .. }, mark, .. }| {
             let is_ours = mark.holder == holder.get();
-            let lock_until = clock.lasting(*now, next_second(after(*now, lease)));
-            Ok(((is_ours && lock_until > values.lock_until).then(|| Values { lock_until, ..values.clone() }), is_ours))
+            let ends_at = next_second(after(*now, lease)).max(mark.ends_at);
+            let lock_until = clock.lasting(*now, after(ends_at, LEEWAY)).max(values.lock_until);
+            let is_longer = ends_at > mark.ends_at || lock_until > values.lock_until;
+            let extended = || Values { lock_until, locked_by: Mark { ends_at, ..*mark }.text(node.id()), ..*values };
+            Ok(((is_ours && is_longer).then(extended), is_ours))
         })
         .await
     }
@@ -173,14 +180,13 @@ impl SharedRow {
         let Seen { values, now, clock, .. } = &seen;
         let ours = Mark::parse(&values.locked_by);
         let mark = ours.unwrap_or_else(|| Mark { jvm_at: clock.instant(values.locked_at, *now), ..Mark::UNUSED });
-        let mut witness = self.witness.lock();
-        witness.see(mark.jvm_at, *now);
-        let held_until = match ours {
-            Some(Mark { holder: 0, .. }) => Timestamp::MIN,
-            None if !clock.is_known => after(values.lock_until, witness.doubt()),
-            _ => values.lock_until,
+        self.witness.lock().see(mark.jvm_at, *now);
+        let held_for = match ours {
+            Some(Mark { holder: 0, .. }) => Duration::ZERO,
+            Some(Mark { ends_at, .. }) => until(*now, ends_at),
+            None => until(clock.stored(*now), values.lock_until),
         };
-        Ok(Reading { held_for: until(clock.stored(*now), held_until), mark, seen })
+        Ok(Reading { seen, mark, held_for })
     }
 
     fn check(&self) -> Result<(), Error> {

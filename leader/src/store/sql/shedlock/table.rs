@@ -8,7 +8,6 @@ use jiff::tz::TimeZone;
 use super::clock::Clock;
 use super::mark::Mark;
 use super::options::ShedLock;
-use super::witness::check_between;
 use crate::error::{Error, ErrorKind};
 use crate::store::sql::template::{Dialect, Sql, sql};
 use crate::store::sql::wire::{Database, Output, Purpose, Request, Row, last_rows, unexpected};
@@ -60,7 +59,7 @@ impl Table {
             ("locked_at", locked_at?),
             ("locked_by", locked_by?),
         ];
-        let (zone, session_zone) = options.zones()?;
+        let (written_in, session_zone) = options.zones()?;
         let title = options.table_name().to_owned();
         let mut table = Self { database: Arc::clone(database), words, title, clock: Clock::EXACT };
 
@@ -69,19 +68,16 @@ impl Table {
         table.write(Purpose::Bid, table.render(check, [])).await?;
         table.check_key().await?;
         let converts = table.converts().await?;
-        let is_known = zone.is_some() && (!converts || session_zone.is_some());
-        let written_in = zone.unwrap_or(TimeZone::UTC);
         let taken_as = match session_zone {
             _ if !converts => TimeZone::UTC,
             Some(zone) => zone,
-            // PostgreSQL's JDBC driver gives its sessions the JVM's zone.
-            None if table.dialect() == Dialect::Postgres => written_in.clone(),
+            None if table.dialect() == Dialect::Postgres => {
+                let advice = "set `session_zone` to the JVM's own zone, which its driver gives its sessions";
+                return Err(Error::invalid(format!("{:?} has `timestamptz` columns; {advice}", table.title)));
+            }
             None => table.check_server_zone().await.map(|()| TimeZone::UTC)?,
         };
-        table.clock = Clock { written_in, taken_as, is_known };
-        if !is_known {
-            table.check_latest().await?;
-        }
+        table.clock = Clock { written_in, taken_as };
         Ok(table)
     }
 
@@ -141,15 +137,6 @@ impl Table {
             )));
         }
         Ok(())
-    }
-
-    /// Any row may show that the JVM's zone is ahead.
-    async fn check_latest(&self) -> Result<(), Error> {
-        let query = self.render("SELECT max({at}) AS latest, {now} AS now FROM {table}", []);
-        let row = last_rows(self.read(Purpose::Bid, query).await?).next().ok_or_else(unexpected)?;
-        let now = row.get("now")?;
-        let Some(latest) = row.get("latest")? else { return Ok(()) };
-        check_between(Timestamp::MIN, self.clock.instant(latest, now), now)
     }
 
     /// Adds a free row, unless the name has one.

@@ -1,14 +1,10 @@
 //! What a row shows about the zone that the JVM really writes in. Time is an argument.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::clock::SKEW;
 use crate::error::Error;
-use crate::time::{after, before, until};
-
-const HOUR: Duration = Duration::from_secs(3_600);
+use crate::time::{after, before};
 
 /// Follows the times at which the JVM has locked one row.
 #[derive(Default)]
@@ -21,7 +17,6 @@ pub(super) struct Witness {
 #[derive(Clone, Copy)]
 struct Sighting {
     jvm_at: Timestamp,
-    first_seen: Timestamp,
     last_seen: Timestamp,
 }
 
@@ -34,27 +29,16 @@ impl Witness {
             Some(latest) => latest.last_seen,
             None => Timestamp::MIN,
         };
-        self.latest = Some(Sighting { jvm_at, first_seen: now, last_seen: now });
+        self.latest = Some(Sighting { jvm_at, last_seen: now });
         self.refusal = self.refusal.take().or(check_between(earliest, jvm_at, now).err());
     }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         self.refusal.clone().map_or(Ok(()), Err)
     }
-
-    /// How much later than it seems the JVM's lock may end, if its zone is unknown.
-    ///
-    /// A live lock from a zone behind ours looks like an old one. But it was taken before it was first seen, so this
-    /// costs at most the lock's own length.
-    pub(super) fn doubt(&self) -> Duration {
-        let Some(Sighting { jvm_at, first_seen, .. }) = self.latest else { return Duration::ZERO };
-        let age = until(jvm_at, after(first_seen, HOUR / 60)).min(HOUR * 14);
-        // Zones differ by quarters of an hour.
-        if age < HOUR { Duration::ZERO } else { Duration::from_secs(age.as_secs() / 900 * 900) }
-    }
 }
 
-pub(super) fn check_between(earliest: Timestamp, locked_at: Timestamp, now: Timestamp) -> Result<(), Error> {
+fn check_between(earliest: Timestamp, locked_at: Timestamp, now: Timestamp) -> Result<(), Error> {
     if (before(earliest, SKEW)..=after(now, SKEW)).contains(&locked_at) {
         return Ok(());
     }

@@ -80,12 +80,7 @@ fn write_text(text: &str, dialect: Dialect, out: &mut String) {
     match dialect {
         Dialect::Postgres => out.extend(["E'", &text.replace('\\', "\\x5c").replace('\'', "\\x27"), "'"]),
         Dialect::Sqlite => out.extend(["'", &text.replace('\'', "''"), "'"]),
-        Dialect::MySql => {
-            out.push_str("X'");
-            let digits = text.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
-            out.extend(digits.filter_map(|digit| char::from_digit(digit.into(), 16)));
-            out.push('\'');
-        }
+        Dialect::MySql => out.extend(["X'", &hex::encode(text), "'"]),
     }
 }
 

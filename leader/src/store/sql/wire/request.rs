@@ -35,6 +35,7 @@ impl Purpose {
 /// Statements for [`Database::send`](super::Database::send) to run in one transaction.
 #[derive(Clone, Debug)]
 #[must_use]
+#[expect(clippy::struct_excessive_bools, reason = "each is an option of its own")]
 pub(crate) struct Request {
     name: &'static str,
     pub(super) purpose: Purpose,
@@ -115,7 +116,8 @@ impl Request {
     /// A copy that saves PostgreSQL a statement, and fails before it does anything unless transactions begin at READ
     /// COMMITTED. Only a request of one transaction has one.
     pub(super) fn assuming_isolation(&self) -> Option<Self> {
-        (self.after_commit.is_empty() && !self.is_self_contained).then(|| Self { assumes_isolation: true, ..self.clone() })
+        (self.after_commit.is_empty() && !self.is_self_contained)
+            .then(|| Self { assumes_isolation: true, ..self.clone() })
     }
 
     /// Lets a write commit without waiting for the disk, so that a crash may undo it.

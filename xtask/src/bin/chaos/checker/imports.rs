@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::findings::{Findings, Flaw};
 use super::journal::{Import, Journal};
 use super::safety::MAX_INTERRUPTIONS;
-use super::{Findings, Flaw};
 use crate::workload::{PAGES, writes_pages};
 
 /// A round has at most one execution, and every call that succeeded was given its id.

@@ -78,6 +78,14 @@ pub(super) struct Import<'a> {
     pub(super) checkpoint: Checkpoint,
 }
 
+/// The tasks of one handler of load that are in one state.
+pub(super) struct Tasks<'a> {
+    pub(super) name: &'a str,
+    pub(super) state: &'a str,
+    pub(super) count: i64,
+    pub(super) least_interruptions: i64,
+}
+
 /// Ticks and tokens are on the database's clock, and all other times on the monotonic one.
 #[derive(Default)]
 pub(super) struct Journal<'a> {
@@ -92,8 +100,20 @@ pub(super) struct Journal<'a> {
     pub(super) outages: Vec<Span>,
     /// From a fault that cost a cluster its leader, until it was healthy again.
     pub(super) failovers: Vec<Span>,
+    /// When there was load, and no fault.
+    pub(super) loaded: Option<Span>,
+    /// The loads that went through.
+    pub(super) borne: BTreeSet<&'a str>,
+    /// How many tasks of each handler were accepted.
+    pub(super) ordered: BTreeMap<&'a str, i64>,
 
     // The replicas' logs.
+    /// When each of the bystander's ticks first started.
+    pub(super) bystander: BTreeMap<i64, i64>,
+    /// For each line, the time of each attempt and its task's place.
+    pub(super) turns: BTreeMap<&'a str, BTreeSet<(i64, i64)>>,
+    /// How many processes a handler has killed.
+    pub(super) crashes: usize,
     /// The offset of each process's wall clock.
     pub(super) clocks: Vec<i64>,
     /// The first and last step of each term, by the node that took them.
@@ -119,6 +139,7 @@ pub(super) struct Journal<'a> {
     /// The job, the tick, and the start of its window or zero.
     pub(super) bookings: Vec<(&'a str, i64, i64)>,
     pub(super) pages: BTreeMap<i64, Vec<i64>>,
+    pub(super) tasks: Vec<Tasks<'a>>,
     pub(super) imports: Vec<Import<'a>>,
     /// From just after each job's creation to just before its cursor.
     pub(super) jobs: BTreeMap<&'a str, Span>,
@@ -194,6 +215,25 @@ impl<'a> Journal<'a> {
             }
             ("execution", fields) => self.executions.push(Execution::parse(fields)?),
             ("ended", [fields @ .., at]) => self.ends.push((Execution::parse(fields)?, at.parse()?)),
+            (word, fields) => self.read_load(word, fields)?,
+        }
+        Ok(())
+    }
+
+    fn read_load(&mut self, word: &str, fields: &[&'a str]) -> Result<()> {
+        match (word, fields) {
+            ("loaded", [from, until]) => self.loaded = Some(Span { from: from.parse()?, until: until.parse()? }),
+            ("bore", [load]) => _ = self.borne.insert(load),
+            ("ordered", [name, count]) => *self.ordered.entry(name).or_default() += count.parse::<i64>()?,
+            ("bystander", [tick, at]) => {
+                let first = self.bystander.entry(tick.parse()?).or_insert(i64::MAX);
+                *first = at.parse::<i64>()?.min(*first);
+            }
+            ("turn", [key, place, at]) => _ = self.turns.entry(key).or_default().insert((at.parse()?, place.parse()?)),
+            ("crashed", _) => self.crashes += 1,
+            ("tasks", [name, state, count, least]) => {
+                self.tasks.push(Tasks { name, state, count: count.parse()?, least_interruptions: least.parse()? });
+            }
             _ => bail!("it is of no known kind"),
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! Judges a run by its journal. It uses nothing of the library or the driver.
 
+mod findings;
 mod imports;
 mod journal;
+mod load;
 mod progress;
 mod records;
 mod report;
@@ -9,51 +11,9 @@ mod safety;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-
+use self::findings::{Findings, Flaw};
 use self::journal::{Journal, Store};
 pub(crate) use self::report::Report;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Flaw {
-    OverlappingHolders,
-    OverfullGroup,
-    TokenDidNotRise,
-    StaleWrite,
-    /// A commit's answer disagrees with the ledger.
-    WrongAnswer,
-    TickNotRecordedOnce,
-    TickNotBookedOnce,
-    /// A tick is done though no attempt succeeded, or dead with retries left.
-    UnfoundedEnd,
-    AttemptAfterEnd,
-    WindowsDoNotTile,
-    NotEnqueuedOnce,
-    /// An import's pages are not those that its checkpoint counts, each once.
-    PagesApartFromCheckpoint,
-    /// A checkpoint was accepted, and a later attempt began from before it.
-    StaleCheckpoint,
-    ImportAbandoned,
-    FiredEarly,
-    FiredInOutage,
-    ReplicaBroke,
-    /// Work went on too late after a fault.
-    Stalled,
-    NotDrained,
-    /// Too little happened for the other checks to mean anything.
-    Idle,
-}
-
-#[derive(Default)]
-struct Findings(BTreeMap<Flaw, Vec<String>>);
-
-impl Findings {
-    fn require(&mut self, holds: bool, flaw: Flaw, detail: impl FnOnce() -> String) {
-        if !holds {
-            self.0.entry(flaw).or_default().push(detail());
-        }
-    }
-}
 
 type Check = fn(&Journal, &mut Findings);
 
@@ -65,6 +25,9 @@ const SQL_CHECKS: &[Check] = &[
     imports::enqueues,
     imports::pages,
     imports::checkpoints,
+    load::bystander,
+    load::tasks,
+    load::lines,
     progress::committed,
 ];
 const RECORD_CHECKS: &[Check] = &[records::ticks, records::ends, progress::recorded];

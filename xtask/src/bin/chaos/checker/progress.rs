@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use super::findings::{Findings, Flaw};
 use super::journal::{Fault, Holder, Journal, Store};
-use super::{Findings, Flaw};
 use crate::workload::{CAMPAIGN, GROUP, GROUP_SIZE, JOBS, ROUND, SINGLE, micros, writes_pages};
 
 /// How soon after each fault work must go on, though the next ones strike meanwhile.

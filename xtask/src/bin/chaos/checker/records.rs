@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::findings::{Findings, Flaw};
 use super::journal::{Execution, Journal, Store};
 use super::safety::MAX_INTERRUPTIONS;
-use super::{Findings, Flaw};
 
 /// Each tick before a job's cursor had an attempt that succeeded, or is in a gap, or is unfinished.
 pub(super) fn ticks(journal: &Journal, findings: &mut Findings) {

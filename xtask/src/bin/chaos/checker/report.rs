@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::findings::{Findings, Flaw};
 use super::journal::{Fault, Holder, Journal, Store};
-use super::{Findings, Flaw, progress, records};
-use crate::workload::{CAMPAIGN, LEASE, STEP, micros};
+use super::{load, progress, records};
+use crate::workload::{CAMPAIGN, LEASE, STEP, UNKNOWN, micros};
 
 pub(crate) struct Report<'a> {
     pub(super) journal: Journal<'a>,
@@ -54,7 +55,15 @@ impl Report<'_> {
         writeln!(
             f,
             "  {calls} racing enqueues made {imports} imports, with {attempts} attempts and {saves} checkpoints"
-        )
+        )?;
+        let Journal { ordered, crashes, bookings, .. } = &self.journal;
+        let (tasks, late) = (ordered.values().sum::<i64>(), load::lateness(&self.journal).filter_map(|(_, late)| late));
+        writeln!(f, "  {tasks} tasks of load, {crashes} processes killed by handlers")?;
+        let by_last_release = bookings.iter().filter(|(.., since)| *since == UNKNOWN).count();
+        if by_last_release > 0 {
+            writeln!(f, "  {by_last_release} ticks booked by the last release")?;
+        }
+        writeln!(f, "  under load alone, the bystander was at most {} ms late", late.max().unwrap_or(0) / 1_000)
     }
 
     fn write_records(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::findings::{Findings, Flaw};
 use super::journal::{Journal, Store, Term};
-use super::{Findings, Flaw};
-use crate::workload::{GROUP, GROUP_SIZE};
+use crate::workload::{GROUP, GROUP_SIZE, UNKNOWN};
 
 /// The error allowed in turning the database's time into monotonic time.
 const TOLERANCE: i64 = 20_000;
@@ -77,7 +77,7 @@ pub(super) fn windows(journal: &Journal, findings: &mut Findings) {
     for &(job, tick, since) in &journal.bookings {
         let end = ends.insert(job, tick).unwrap_or(0);
         let detail = || format!("{job} at {tick} began from {since}, not {end}");
-        findings.require(since == end, Flaw::WindowsDoNotTile, detail);
+        findings.require(since == end || since == UNKNOWN, Flaw::WindowsDoNotTile, detail);
     }
 }
 

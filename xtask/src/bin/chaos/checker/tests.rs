@@ -1,8 +1,24 @@
-use super::{Flaw, check};
+use super::check;
+use super::findings::Flaw;
 
 /// A small run with nothing wrong. Its database's clock is the monotonic one, and ticks are a second apart.
 const SOUND: &str = "\
 began 0 0
+loaded 900000 1100000
+bystander 1000000 1000100
+bore old-snapshot
+bore locked-rows
+ordered burst 2
+ordered line 2
+ordered hung 1
+ordered crash 1
+crashed
+turn a 0 100
+turn a 1 200
+tasks burst done 2 0
+tasks line done 2 0
+tasks hung dead 1 11
+tasks crash done 1 1
 fault kill 0 100 200
 outage 1500000 2500000
 healed 2600000
@@ -73,6 +89,13 @@ fn one_wrong_line_fails_a_sound_run() {
         ("import 0 1 4 pending 0 [0,0]", Flaw::NotDrained),
         ("attempt queueing 3000000 2900000", Flaw::FiredEarly),
         ("attempt queueing 2000000 2000100", Flaw::FiredInOutage),
+        ("loaded 900000 2100000", Flaw::BystanderLate),
+        ("loaded 900000 2100000\nbystander 2000000 6000001", Flaw::BystanderLate),
+        ("ordered burst 1", Flaw::TaskLost),
+        ("tasks burst dead 1 10", Flaw::TaskLost),
+        ("tasks burst pending 1 0", Flaw::NotDrained),
+        ("turn a 0 300", Flaw::LineOutOfOrder),
+        ("loaded 1 2", Flaw::Idle),
         ("broke a panic", Flaw::ReplicaBroke),
         ("healed 2800000", Flaw::NotDrained),
         ("step campaign 0 2 b 40000000\nfault reset 0 1 2800000", Flaw::Stalled),

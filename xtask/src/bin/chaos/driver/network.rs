@@ -1,12 +1,14 @@
 //! The ways from a replica to the store.
 
 use std::thread::sleep;
+use std::time::Duration;
 
 use xtask::kit::Proxy;
 
 use super::plan::{Fault, NetworkFault};
 use crate::workload::LEASE;
 
+#[expect(clippy::large_enum_variant, reason = "a run has three")]
 pub(super) enum Network {
     /// Those of the library's connections, and of the application's own.
     Sql { leases: Proxy, ledger: Proxy },
@@ -24,6 +26,13 @@ impl Network {
             NetworkFault::Swallow => self.each(Proxy::swallow),
         }
         sleep(fault.length);
+        self.each(Proxy::pass);
+    }
+
+    /// Narrows the way for a while.
+    pub(super) fn slow_down(&self, length: Duration) {
+        self.each(|proxy| proxy.throttle(100_000));
+        sleep(length);
         self.each(Proxy::pass);
     }
 

@@ -1,6 +1,7 @@
 //! A replica's successive processes.
 
 use std::env;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -14,6 +15,7 @@ use crate::workload::STEP;
 
 pub(super) struct Node {
     setup: Setup,
+    program: PathBuf,
     process: Process,
     /// What its earlier processes logged.
     log: Vec<String>,
@@ -21,7 +23,19 @@ pub(super) struct Node {
 
 impl Node {
     pub(super) fn start(setup: Setup) -> Result<Self> {
-        Ok(Self { process: spawn(&setup, None)?, setup, log: Vec::new() })
+        let program = env::current_exe()?;
+        Ok(Self { process: spawn(&program, &setup, None)?, setup, program, log: Vec::new() })
+    }
+
+    /// Runs another program from now on.
+    pub(super) fn deploy(&mut self, program: &Path) -> Result<()> {
+        program.clone_into(&mut self.program);
+        self.restart(None)
+    }
+
+    /// Starts it again if a handler has killed it.
+    pub(super) fn revive(&mut self) -> Result<()> {
+        if self.process.has_exited() { self.restart(None) } else { Ok(()) }
     }
 
     pub(super) fn suffer(&mut self, kind: ProcessFault, fault: &Fault) -> Result<()> {
@@ -77,14 +91,13 @@ impl Node {
     }
 
     fn replace(&mut self, skew_seconds: Option<i64>) -> Result<()> {
-        let ended = std::mem::replace(&mut self.process, spawn(&self.setup, skew_seconds)?);
+        let ended = std::mem::replace(&mut self.process, spawn(&self.program, &self.setup, skew_seconds)?);
         self.log.extend(ended.lines().into_iter().map(|line| line.text));
         Ok(())
     }
 }
 
-fn spawn(setup: &Setup, skew_seconds: Option<i64>) -> Result<Process> {
-    let program = env::current_exe()?;
+fn spawn(program: &Path, setup: &Setup, skew_seconds: Option<i64>) -> Result<Process> {
     let mut command = match skew_seconds {
         Some(seconds) => command_with_skewed_clock(program, seconds).context("skewing a clock needs `faketime`")?,
         None => Command::new(program),

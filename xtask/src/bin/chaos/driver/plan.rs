@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use xtask::Target;
 
-use crate::workload::LEASE;
+use crate::workload::{LEASE, ON_TIME};
 
 pub(super) const NODES: usize = 3;
 
@@ -15,7 +15,23 @@ pub(super) enum Kind {
     Network(NetworkFault),
     Database(DatabaseFault),
     Cluster(ClusterFault),
+    Load(Load),
     RollingRestart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Load {
+    Burst,
+    LongLine,
+    /// More attempts hang than the fleet has slots.
+    Hang,
+    Crash,
+    /// Another program locks a job's row and its executions.
+    LockedRows,
+    /// Another program keeps a snapshot through a burst.
+    OldSnapshot,
+    /// A burst over a link that is narrow.
+    SlowLink,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +71,7 @@ pub(super) enum ClusterFault {
 }
 
 /// Each kind, with its name and its share of the faults.
-const KINDS: [(Kind, &str, usize); 18] = [
+const KINDS: [(Kind, &str, usize); 25] = [
     (Kind::Process(ProcessFault::Kill), "kill", 7),
     (Kind::Process(ProcessFault::Freeze), "freeze", 10),
     (Kind::Process(ProcessFault::Skew), "skew", 2),
@@ -73,6 +89,13 @@ const KINDS: [(Kind, &str, usize); 18] = [
     (Kind::Cluster(ClusterFault::ChangeLeader), "leader-change", 2),
     (Kind::Cluster(ClusterFault::KillSentinel), "sentinel-kill", 1),
     (Kind::Cluster(ClusterFault::FreezeSentinel), "sentinel-freeze", 1),
+    (Kind::Load(Load::Burst), "burst", 1),
+    (Kind::Load(Load::LongLine), "long-line", 1),
+    (Kind::Load(Load::Hang), "hung-handlers", 1),
+    (Kind::Load(Load::Crash), "crashing-handler", 1),
+    (Kind::Load(Load::LockedRows), "locked-rows", 1),
+    (Kind::Load(Load::OldSnapshot), "old-snapshot", 1),
+    (Kind::Load(Load::SlowLink), "slow-link", 1),
     (Kind::RollingRestart, "rolling-restart", 1),
 ];
 
@@ -106,7 +129,6 @@ impl Kind {
             Self::Process(ProcessFault::Kill | ProcessFault::Freeze) | Self::RollingRestart => true,
             // SQLite has no network and no server, and its clock is the replica's own.
             Self::Process(ProcessFault::Skew) | Self::Network(_) => target != Target::Sqlite,
-            Self::Database(DatabaseFault::ReadOnly) => target.engine().is_none(),
             Self::Database(DatabaseFault::KillConnections) => target.engine().is_none() && target != Target::Sqlite,
             Self::Database(DatabaseFault::Crash) => matches!(target, Target::Postgres | Target::Mysql),
             Self::Cluster(ClusterFault::ChangeLeader) => target.engine().is_some(),
@@ -114,6 +136,9 @@ impl Kind {
                 matches!(target, Target::Redis | Target::Valkey)
             }
             Self::Cluster(_) => target.is_cluster(),
+            // Any write transaction stops all of SQLite.
+            Self::Load(Load::LockedRows | Load::SlowLink) if target == Target::Sqlite => false,
+            Self::Load(_) | Self::Database(DatabaseFault::ReadOnly) => target.engine().is_none(),
         }
     }
 
@@ -130,8 +155,24 @@ impl Fault {
             Kind::Network(_) => (1, self.node),
             Kind::Database(_) | Kind::Cluster(_) => (2, 0),
             Kind::RollingRestart => (3, 0),
+            Kind::Load(load) => (4, load as usize),
         }
     }
+}
+
+/// Each kind of load, to be applied with no fault. They overlap, and last for twice as long as the bystander may be late.
+pub(super) fn loads(target: Target) -> Vec<Fault> {
+    let kinds = KINDS.into_iter().filter(|(kind, ..)| matches!(kind, Kind::Load(_)) && kind.applies_to(target));
+    let fault = |(kind, name, _)| Fault {
+        kind,
+        name,
+        node: 0,
+        length: ON_TIME * 2,
+        skew_seconds: 0,
+        request: "",
+        pause: LEASE,
+    };
+    kinds.map(fault).collect()
 }
 
 /// Starts with one fault of each kind, so that a short run has them all.
@@ -152,6 +193,7 @@ pub(super) fn draw(target: Target, count: usize, seed: u64) -> Vec<Fault> {
             // The first of each kind is sure to cost the cluster its leader.
             Kind::Cluster(_) if index < kinds.len() => Fault { node: 0, length: LEASE * 5 / 2, ..fault },
             Kind::Cluster(_) => Fault { length: length * 3 / 2, ..fault },
+            Kind::Load(_) => Fault { length: length * 3, ..fault },
             // Spreads the others over the time that the cluster's take.
             _ if target.is_cluster() => Fault { pause: pause * 5 / 2, ..fault },
             _ => fault,

@@ -3,21 +3,21 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
+use leader::Lease;
 use leader::scheduler::Execution;
-use leader::{Lease, Timestamp};
 use sqlx::{AssertSqlSafe, Connection as _, Executor, MySqlConnection, PgConnection, Row, SqliteConnection};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
-use crate::workload::{LEASE, STEP};
+use crate::workload::STEP;
 
 /// Keeps only connections whose last use went well, so that a dead or read-only one is never used twice.
 #[derive(Clone)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     url: Arc<str>,
     idle: Arc<Mutex<Vec<Connection>>>,
 }
 
-enum Connection {
+pub(crate) enum Connection {
     Postgres(PgConnection),
     MySql(MySqlConnection),
     Sqlite(SqliteConnection),
@@ -26,12 +26,12 @@ enum Connection {
 /// Runs `$body` on a connection, for a limited time. It is compiled once for each driver.
 macro_rules! with_connection {
     ($ledger:expr, |$driver:ident| $body:expr) => {
-        timeout(LEASE * 3, async {
+        tokio::time::timeout($crate::workload::LEASE * 3, async {
             let mut connection = $ledger.connection().await?;
             let value = match &mut connection {
-                Connection::Postgres($driver) => $body,
-                Connection::MySql($driver) => $body,
-                Connection::Sqlite($driver) => $body,
+                $crate::replica::Connection::Postgres($driver) => $body,
+                $crate::replica::Connection::MySql($driver) => $body,
+                $crate::replica::Connection::Sqlite($driver) => $body,
             };
             $ledger.idle().push(connection);
             Ok(value)
@@ -40,8 +40,20 @@ macro_rules! with_connection {
     };
 }
 
+pub(crate) use with_connection;
+
+impl Connection {
+    pub(crate) async fn execute(&mut self, script: String) -> Result<()> {
+        Ok(match self {
+            Self::Postgres(driver) => driver.execute(AssertSqlSafe(script)).await.map(drop),
+            Self::MySql(driver) => driver.execute(AssertSqlSafe(script)).await.map(drop),
+            Self::Sqlite(driver) => driver.execute(AssertSqlSafe(script)).await.map(drop),
+        }?)
+    }
+}
+
 impl Ledger {
-    pub(super) fn new(url: &str) -> Self {
+    pub(crate) fn new(url: &str) -> Self {
         Self { url: url.into(), idle: Arc::default() }
     }
 
@@ -69,9 +81,8 @@ impl Ledger {
     }
 
     /// Books a tick with the start of its window, and ends its execution in the same transaction.
-    pub(super) async fn book(&self, execution: &Execution) -> Result<()> {
+    pub(super) async fn book(&self, execution: &Execution, since: i64) -> Result<()> {
         let tick = execution.scheduled_at().as_microsecond();
-        let since = execution.since().map_or(0, Timestamp::as_microsecond);
         let insert =
             format!("INSERT INTO bookings (name, tick, since) VALUES ('{}', {tick}, {since})", execution.name());
         with_connection!(self, |driver| {
@@ -82,25 +93,14 @@ impl Ledger {
         })
     }
 
-    /// Writes a page, and saves the checkpoint after it in the same transaction.
-    pub(super) async fn import(&self, execution: &Execution, token: u64, page: i64) -> Result<()> {
-        let insert = format!("INSERT INTO pages (round, page) VALUES ({}, {page})", execution.key());
-        with_connection!(self, |driver| {
-            let mut tx = driver.begin().await?;
-            tx.execute(AssertSqlSafe(insert)).await?;
-            self.dawdle().await;
-            execution.checkpoint_in(tx, &(token, page)).await?;
-        })
-    }
-
     /// Gives faults an open transaction to hit, except on SQLite, where it would hold up every renewal.
-    async fn dawdle(&self) {
+    pub(crate) async fn dawdle(&self) {
         if !self.url.starts_with("sqlite") {
             sleep(STEP).await;
         }
     }
 
-    async fn connection(&self) -> Result<Connection> {
+    pub(crate) async fn connection(&self) -> Result<Connection> {
         let (idle, url) = (self.idle().pop(), &*self.url);
         Ok(match idle {
             Some(connection) => connection,
@@ -115,7 +115,7 @@ impl Ledger {
         })
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
+    pub(crate) fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,20 +1,24 @@
 //! One replica: it competes for every lease, runs the jobs, and logs what it does.
+//!
+//! This folder is also built against the last release, so it uses only what that documents.
 
-mod import;
 mod ledger;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io, panic, process, thread};
 
 use anyhow::{Result, ensure};
-use leader::scheduler::{Execution, Job, Misfire, Overlap, Scheduler, State};
+use leader::scheduler::{Client, Execution, Job, Misfire, Overlap, Scheduler, State};
 use leader::{Elector, ElectorFactory, ErrorKind, Lease, Options};
+use signal_hook::consts::SIGTERM;
 use tokio::time::sleep;
 
-use self::ledger::Ledger;
+pub(crate) use self::ledger::{Connection, Ledger, with_connection};
 use crate::workload::{
-    CAMPAIGN, GROUP, GROUP_SIZE, IMPORT, LEASE, PERIOD, QUEUEING_JOB, SINGLE, SKIPPING_JOB, STEP, now, wall_offset,
+    CAMPAIGN, CONCURRENCY, GROUP, GROUP_SIZE, LEASE, PERIOD, QUEUEING_JOB, SINGLE, SKIPPING_JOB, STEP, UNKNOWN, now,
+    wall_offset,
 };
 
 /// What a replica is told. It goes through the environment, where other users can't read a password.
@@ -38,14 +42,26 @@ impl Setup {
     }
 }
 
+/// What a replica of this tree does besides, on an SQL database.
+#[derive(Clone, Copy)]
+pub(crate) struct Additions {
+    pub(crate) jobs: fn() -> Vec<Job>,
+    pub(crate) start: fn(Client),
+    /// The start of a tick's window, or zero.
+    pub(crate) since: fn(&Execution) -> i64,
+}
+
 #[derive(Clone)]
 struct Replica {
+    additions: Option<Additions>,
     node: String,
     ledger: Option<Ledger>,
 }
 
-/// Works until `stop` is set, and then shuts down gracefully.
-pub(crate) fn run(setup: &Setup, stop: &AtomicBool) -> Result<()> {
+/// Works until it is terminated, and then shuts down gracefully.
+pub(crate) fn run(setup: &Setup, additions: Option<Additions>) -> Result<()> {
+    let stop = Arc::default();
+    signal_hook::flag::register(SIGTERM, Arc::clone(&stop))?;
     panic::set_hook(Box::new(|panic| println!("broke {}", panic.to_string().replace('\n', " "))));
     // The input ends with the driver, however that ends.
     thread::spawn(|| {
@@ -59,11 +75,12 @@ pub(crate) fn run(setup: &Setup, stop: &AtomicBool) -> Result<()> {
         }
     }
     println!("clock {}", wall_offset());
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(setup, stop))
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(setup, additions, &stop))
 }
 
-async fn serve(setup: &Setup, stop: &AtomicBool) -> Result<()> {
-    let replica = Replica { node: setup.node.clone(), ledger: setup.ledger_url.as_deref().map(Ledger::new) };
+async fn serve(setup: &Setup, additions: Option<Additions>, stop: &AtomicBool) -> Result<()> {
+    let ledger = setup.ledger_url.as_deref().map(Ledger::new);
+    let replica = Replica { additions: additions.filter(|_| ledger.is_some()), node: setup.node.clone(), ledger };
     let (factory, scheduler) = loop {
         match Box::pin(start(setup, &replica)).await {
             Ok(started) => break started,
@@ -75,8 +92,8 @@ async fn serve(setup: &Setup, stop: &AtomicBool) -> Result<()> {
 
     tokio::spawn(replica.clone().take_turns(factory.elector(SINGLE).wait(LEASE)));
     tokio::spawn(replica.clone().take_turns(factory.elector(GROUP).max_leaders(GROUP_SIZE)));
-    if replica.ledger.is_some() {
-        tokio::spawn(import::race(scheduler.client().clone()));
+    if let Some(additions) = replica.additions {
+        (additions.start)(scheduler.client().clone());
     }
     let campaign = factory.elector(CAMPAIGN).campaign()?;
     tokio::spawn(async move { campaign.run(|lease| replica.lead(lease, u32::MAX)).await });
@@ -92,19 +109,22 @@ async fn start(setup: &Setup, replica: &Replica) -> Result<(ElectorFactory, Sche
     let builder = ElectorFactory::builder().node_id(&setup.node).defaults(Options::new().lease(LEASE));
     let builder = builder.pool_size(3).statement_timeout(LEASE * 2).drain_timeout(LEASE / 3);
     let factory = builder.connect(&setup.leases_url).await?;
-    let patient = |job: Job| job.retries(1_000).backoff(STEP, STEP * 4);
     let job = |name| patient(Job::new(name, attempt).every(PERIOD));
     let jobs = [
         job(QUEUEING_JOB).misfire(Misfire::CatchUp).overlap(Overlap::Queue).backlog(5),
         job(SKIPPING_JOB).misfire(Misfire::Skip),
     ];
     let scheduler = Scheduler::builder(&factory).shards(4).shard_lease(LEASE).misfire_grace(LEASE * 2);
-    let mut scheduler = scheduler.state(replica.clone()).jobs(jobs);
-    if let Some(ledger) = &replica.ledger {
-        scheduler = scheduler.state(ledger.clone()).jobs([patient(Job::new(IMPORT, import::attempt))]);
+    let mut scheduler = scheduler.concurrency(CONCURRENCY).state(replica.clone()).jobs(jobs);
+    if let (Some(ledger), Some(additions)) = (&replica.ledger, replica.additions) {
+        scheduler = scheduler.state(ledger.clone()).jobs((additions.jobs)());
     }
     let scheduler = scheduler.start().await?;
     Ok((factory, scheduler))
+}
+
+pub(crate) fn patient(job: Job) -> Job {
+    job.retries(1_000).backoff(STEP, STEP * 4)
 }
 
 /// Fails now and then, both before its work is committed and after.
@@ -114,7 +134,7 @@ async fn attempt(State(replica): State<Replica>, execution: Execution, lease: Le
     replica.step(&lease).await;
     ensure!(fastrand::u8(..10) > 0, "failed before the commit");
     if let Some(ledger) = &replica.ledger {
-        ledger.book(&execution).await?;
+        ledger.book(&execution, replica.additions.map_or(UNKNOWN, |additions| (additions.since)(&execution))).await?;
     }
     for _ in 0..3 {
         replica.step(&lease).await;
@@ -128,7 +148,7 @@ async fn attempt(State(replica): State<Replica>, execution: Execution, lease: Le
 ///
 /// A process can be frozen between the library's check and a reading of the clock. So the clock is read first, and the
 /// reading counts only if the body is polled again after it.
-async fn instant() -> i64 {
+pub(crate) async fn instant() -> i64 {
     let at = now();
     tokio::task::yield_now().await;
     at

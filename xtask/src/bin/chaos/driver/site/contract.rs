@@ -8,6 +8,11 @@ pub(in crate::driver) trait Site: Send {
     /// Gives a node its way to the store, which on SQLite is no network.
     fn connect(&self, node: usize) -> Result<(Setup, Option<Network>)>;
 
+    /// The direct way to an SQL database.
+    fn sql_url(&self) -> Option<String> {
+        None
+    }
+
     /// Applies a fault and lifts it.
     fn suffer(&mut self, fault: &Fault) -> Result<()>;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use leader::ElectorFactory;
-use leader::scheduler::{Client, ExecutionQuery};
+use leader::scheduler::{Client, ExecutionQuery, JobQuery};
 use tokio::runtime::Runtime;
 use tokio::time::sleep;
 
@@ -86,7 +86,7 @@ impl Reader {
         // The cursors come first, so that every tick before them is in what is read next.
         let mut cursors = Vec::new();
         for job in JOBS {
-            let record = self.client.jobs(job, None, 1).await?.pop();
+            let record = self.client.jobs(JobQuery::new(job)).await?.pop();
             cursors.push(record.and_then(|record| record.next_at).context("the job has no cursor")?.as_microsecond());
         }
         let mut lines = self.read().await?;

@@ -23,13 +23,15 @@ const TABLES: &str = "
     CREATE TABLE pages ({key} round BIGINT NOT NULL, page INT NOT NULL)";
 
 /// Each row becomes a line of the journal.
-const DUMPS: [&str; 6] = [
+const DUMPS: [&str; 7] = [
     "SELECT concat_ws(' ', 'write', name, slot, token, n) FROM writes",
     "SELECT concat_ws(' ', 'booking', name, tick, since) FROM bookings",
     "SELECT concat_ws(' ', 'page', round, page) FROM pages",
-    "SELECT concat_ws(' ', 'job', name, starts_at, next_at) FROM leader_jobs",
+    "SELECT concat_ws(' ', 'job', name, starts_at, next_at) FROM leader_jobs WHERE name <> 'bystander'",
     "SELECT concat_ws(' ', 'execution', name, scheduled_at, coalesce(last_tick, scheduled_at), state, interruptions) \
-     FROM leader_executions WHERE name <> 'import'",
+     FROM leader_executions WHERE name IN ('queueing', 'skipping')",
+    "SELECT concat_ws(' ', 'tasks', name, state, count(*), min(interruptions)) FROM leader_executions \
+     WHERE name IN ('burst', 'line', 'hung', 'crash') GROUP BY name, state",
     "SELECT concat_ws(' ', 'import', e.key, e.scheduled_at, e.serial, e.state, e.interruptions, coalesce(c.content, '[0,0]')) \
      FROM leader_executions e LEFT JOIN leader_checkpoints c USING (namespace, scheduled_at, serial) WHERE e.name = 'import'",
 ];
@@ -131,6 +133,10 @@ impl Site for Sql {
         Ok((setup, Some(Network::Sql { leases, ledger })))
     }
 
+    fn sql_url(&self) -> Option<String> {
+        Some(self.databases[0].url())
+    }
+
     fn suffer(&mut self, fault: &Fault) -> Result<()> {
         match (fault.kind, &mut self.host) {
             (Kind::Database(kind), _) => self.strike(kind, fault).map(|outage| self.outages.extend(outage)),
@@ -182,7 +188,8 @@ async fn prepare(database: &Database, target: Target) -> Result<Url> {
     }
     let login: Url = login.parse()?;
     if database.backend() == Backend::Postgres {
-        super::scram::hash_once(&mut database.session().await, login.password().unwrap_or_default()).await;
+        let verifier = super::scram::verifier(login.password().unwrap_or_default())?;
+        database.execute(&format!("ALTER USER CURRENT_USER PASSWORD '{verifier}'")).await;
     }
     Ok(login)
 }

@@ -43,7 +43,8 @@ impl Variables {
         // With this on, MariaDB fails a bid that races with another, even at READ COMMITTED.
         let isolation = self.has_snapshot_isolation().then_some("innodb_snapshot_isolation = OFF");
         // A transaction first waits for all that the other members have committed. Galera may roll it back between two
-        // statements and go on with the script, whose rest must not commit by itself.
+        // statements and go on with the script, whose rest must not commit by itself. With autocommit off, the
+        // conflict is also kept until the end of the script, and reported there.
         let cluster = self.cluster().map(|cluster| match cluster {
             Cluster::MariaDb { .. } | Cluster::MySql => "wsrep_sync_wait = 1, wsrep_dirty_reads = OFF, autocommit = 0",
             Cluster::Group => "group_replication_consistency = 'BEFORE', autocommit = 0",

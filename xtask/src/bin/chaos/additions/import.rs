@@ -5,10 +5,11 @@ use std::time::Duration;
 use anyhow::Result;
 use leader::Lease;
 use leader::scheduler::{Checkpoint, Client, Execution, State, Task};
+use sqlx::{AssertSqlSafe, Connection as _, Executor};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use super::ledger::Ledger;
+use crate::replica::{Ledger, with_connection};
 use crate::workload::{IMPORT, PAGES, RACERS, ROUND, STEP, micros, now, writes_pages};
 
 /// All replicas share the clock, so their calls race one another's too.
@@ -43,7 +44,7 @@ async fn go_on(ledger: Ledger, execution: Execution, token: u64, done: i64) -> R
     let round = execution.key().parse()?;
     for page in done + 1..=PAGES {
         if writes_pages(round) {
-            ledger.import(&execution, token, page).await?;
+            write(&ledger, &execution, token, page).await?;
         } else {
             execution.checkpoint(&(token, page)).await?;
         }
@@ -55,4 +56,15 @@ async fn go_on(ledger: Ledger, execution: Execution, token: u64, done: i64) -> R
         sleep(STEP * 4).await;
     }
     Ok(())
+}
+
+/// Writes a page, and saves the checkpoint after it in the same transaction.
+async fn write(ledger: &Ledger, execution: &Execution, token: u64, page: i64) -> Result<()> {
+    let insert = format!("INSERT INTO pages (round, page) VALUES ({}, {page})", execution.key());
+    with_connection!(ledger, |driver| {
+        let mut tx = driver.begin().await?;
+        tx.execute(AssertSqlSafe(insert)).await?;
+        ledger.dawdle().await;
+        execution.checkpoint_in(tx, &(token, page)).await?;
+    })
 }
