@@ -5,6 +5,7 @@
 
 mod backend;
 pub mod clusters;
+mod environment;
 #[cfg(feature = "kit")]
 pub mod kit;
 pub mod programs;
@@ -12,15 +13,6 @@ mod random;
 pub mod servers;
 mod target;
 
-pub use backend::Backend;
-pub use target::Target;
-
-/// Whether `CI` is set, in which case a suite that can't run is a failure.
-pub fn in_ci() -> bool {
-    variable("CI").is_some()
-}
-
-/// Reads an environment variable. Empty counts as unset, so that an `export` line can clear one.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
+pub use self::backend::Backend;
+pub use self::environment::{in_ci, variable};
+pub use self::target::Target;

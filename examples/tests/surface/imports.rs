@@ -95,6 +95,7 @@ impl File {
                     }
                     &rest[end..]
                 }
+                [keyword, TokenTree::Group(_), rest @ ..] if is(keyword, "pub") => rest,
                 [dot, TokenTree::Ident(_), rest @ ..] if is(dot, ".") && !starts_with_colons(rest) => rest,
                 [TokenTree::Ident(_), ..] => {
                     let (path, rest) = leading_path(rest);

@@ -10,7 +10,7 @@ mod write;
 pub(crate) use self::read::blank_out;
 #[cfg(feature = "webhook")]
 pub(crate) use self::read::explain;
-#[cfg(any(feature = "webhook", test))]
+#[cfg(feature = "webhook")]
 pub(crate) use self::read::read;
 #[cfg(feature = "scheduler")]
 pub(crate) use self::read::read_as;

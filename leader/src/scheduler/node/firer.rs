@@ -197,9 +197,9 @@ impl Firer {
                 Ok(moved)
             }
             Err(error) => {
-                // Only the reply may have been lost, and then they find their executions when they ask again.
+                // Each asks again: only the reply may have been lost, or another job's row may have been refused.
                 for attempt in attempts {
-                    attempt.start(ready(Err(error.clone())));
+                    attempt.start(ready(Err(Error::unavailable("the firing failed"))));
                 }
                 Err((error, Budget::after_failure(takes.iter().map(Take::bytes))))
             }

@@ -15,6 +15,8 @@ pub(super) struct Tables {
     pub(super) handlers: [Handler; NAMES.len()],
     pub(super) jobs: BTreeMap<Line, Job>,
     pub(super) executions: BTreeMap<Id, Kept>,
+    /// For each job, even if that tick has been pruned and has come round again.
+    pub(super) latest_done: BTreeMap<i64, Micros>,
     /// Whether times have been put right after a correction.
     is_realigned: bool,
     /// The lines that got a time from before a correction only after that. Such a time is known to wait for the clock.
@@ -71,6 +73,9 @@ impl Tables {
             let is_tick = cause != Cause::Enqueue;
             let new = Kept { row, stored: *entry, is_tick, is_pruned: false, claims: 0, claimant: None };
             self.executions.insert(id, new);
+        }
+        if row.state == ExecutionState::Done && self.job_of(id, row.line).is_some() {
+            self.latest_done.entry(id.serial).and_modify(|tick| *tick = id.at.max(*tick)).or_insert(id.at);
         }
         let kept = self.executions.get_mut(&id).unwrap();
         if row.state == ExecutionState::Claimed && cause != Cause::Realign {

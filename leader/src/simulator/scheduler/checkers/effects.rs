@@ -45,6 +45,7 @@ pub(super) fn results(run: &Run) -> Verdict {
             if ending == Ending::Succeeded
                 && !handler.completes
                 && tables.executions[&attempt.id].claimant == Some(entry.machine)
+                && !tables.executions[&attempt.id].is_pruned
             {
                 finishers.insert(attempt.id, entry.machine);
             }

@@ -48,10 +48,10 @@ pub(super) fn behind(run: &Run) -> Verdict {
 fn is_behind(run: &Run, tables: &Tables, line: Line, job: &Job, entry: &Entry) -> bool {
     let handler = tables.handlers[line.handler];
     let is_overdue = |tick| tick + run.scenario.handlers[line.handler].done_within < entry.clock;
-    let ticks = ticks(tables, line, job);
-    let done = ticks.clone().filter(|(_, kept)| kept.row.state == ExecutionState::Done).map(|(id, _)| id.at).max();
+    let done = tables.latest_done.get(&job.serial).copied();
     // A range that was pruned while the clock was ahead has ticks that are still to come.
-    let mut ticks = ticks.filter(|(id, kept)| !(run.went_back && kept.is_pruned && kept.last(*id) > entry.clock));
+    let mut ticks = ticks(tables, line, job)
+        .filter(|(id, kept)| !(run.went_back && kept.is_pruned && kept.last(*id) > entry.clock));
     let is_missed =
         |(id, kept): (Id, &Kept)| Some(kept.last(id)) > done && (is_lapse(kept) || kept.is_open() && is_overdue(id.at));
     !(job.is_paused || handler.is_paused || handler.is_disabled)

@@ -49,11 +49,13 @@ pub(super) fn order(run: &Run) -> Verdict {
         Fact::Execution { id, row: Some(row), cause: Cause::Fire | Cause::Take }
             if row.state == ExecutionState::Claimed && run.is_straight(id.serial) =>
         {
+            let stored = tables.executions.get(&id).filter(|kept| !kept.is_pruned);
             // A tick is offered as its job is read, which is no earlier than its time.
-            let kept = tables.executions.get(&id).filter(|kept| !kept.is_pruned && !kept.is_tick);
-            let since = kept.map_or(id.at, |kept| kept.stored.clock);
+            let since = stored.filter(|kept| !kept.is_tick).map_or(id.at, |kept| kept.stored.clock);
             let is_ahead = |(other, kept): (Id, &Kept)| {
-                let is_older_tick = other.serial == id.serial && !kept.row.is_repair;
+                // A one-off may be set for a time before a tick that has been fired, and offered.
+                let was_first = stored.is_none_or(|own| kept.stored.at <= own.stored.at);
+                let is_older_tick = other.serial == id.serial && !kept.row.is_repair && was_first;
                 other < id && kept.is_open() && (kept.stored.clock <= since || is_older_tick)
             };
             ensure(!tables.in_line(row.line).any(is_ahead), "an execution passes another in its line", entry)

@@ -10,7 +10,7 @@ use crate::simulator::scheduler::scenario::{BYSTANDER, SHARD_LEASE};
 use crate::simulator::scheduler::trace::{Action, Cause, Ending, Entry, Fact, Job};
 use crate::simulator::world::{MILLISECOND, Micros, NEVER, SECOND};
 
-/// How late the bystander may be, and how late while shards move or another job's row is being found to be bad.
+/// How late the bystander may be, and how late while shards move.
 const ON_TIME: Micros = 100 * MILLISECOND;
 const NEARLY: Micros = 1_500 * MILLISECOND;
 
@@ -44,7 +44,7 @@ pub(in crate::simulator::scheduler) fn bystanders_ticks(run: &Run) -> Vec<(Micro
         Fact::Booted { .. } if entry.at > 0 => Some(entry.at + NEARLY),
         Fact::Booted { .. } => Some(entry.at + SECOND * 2 / 3),
         Fact::Acted { action: Action::Reshard, .. } => Some(entry.at + NEARLY),
-        Fact::Acted { action: Action::Drain | Action::Spoil, until } => Some(until + NEARLY),
+        Fact::Acted { action: Action::Drain, until } => Some(until + NEARLY),
         _ => None,
     };
     let ticks = (declared.clock / period + 1..).map(|index| (index * period, index * period - offset));

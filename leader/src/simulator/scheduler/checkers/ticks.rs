@@ -90,6 +90,12 @@ pub(super) fn accounting(run: &Run) -> Verdict {
             Fact::Job { line, cause: Cause::Edit, .. } if let Some(old) = tables.jobs.get(&line) => {
                 excused.extend(collision(tables, old, entry).filter(|_| !run.is_straight(old.serial)));
             }
+            // A clock that is set back comes again to the time for which a job was away.
+            Fact::Job { row: Some(job), cause: Cause::Edit, .. }
+                if run.went_back && run.restored.contains(&job.serial) =>
+            {
+                excused.push((job.serial, 0..entry.clock + 1));
+            }
             Fact::Enqueued(id) => ensure(tables.executions.contains_key(&id), "a task was not stored", entry)?,
             Fact::Execution { id, row: None, .. } => {
                 ensure(!tables.executions[&id].is_open(), "an unfinished execution is deleted", entry)?;

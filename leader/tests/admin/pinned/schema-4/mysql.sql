@@ -298,104 +298,104 @@ INSERT INTO leader_versions (version, compatible_from, applied_at, nonce)
 VALUES (4, 1, TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6)), CONV(LEFT(REPLACE(UUID(), '-', ''), 15), 16, 10));
 
 -- The rows.
--- The token of the session: fa6e320eb0802ca1f8342a3c2f7fa975fc8f4d889e086ea55b3fbb9376b7b7ed
+-- The token of the session: 3cde81ecaca9be7c156b934050fd9814640d38972de58f371e69d18afe30186b
 DELETE FROM leader_versions;
 
 INSERT INTO leader_audit (`namespace`, `made_at`, `serial`, `actor`, `action`, `target`, `state_before`, `state_after`) VALUES
-('default', '1798557668595717', '203606667395749492', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
-('default', '1798557672200916', '203606667395749565', 'tester', 'cancel', '0019c93860f8400002d35b2f6c0656b8 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
-('default', '1798557673097016', '203606667395749680', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
-('default', '1798557673133465', '203606667395749682', 'tester', 'drain', '"old"', '{"drained":false}', '{"drained":true,"is_last":true}');
+('default', '1798688167285150', '3851100066095092374', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
+('default', '1798688167786167', '3851100066095092419', 'tester', 'cancel', '0019c93860f840003571db1b2a14d2c2 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
+('default', '1798688169067575', '3851100066095092437', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
+('default', '1798688169095775', '3851100066095092441', 'tester', 'drain', '"old"', '{"drained":false,"is_last":true}', '{"drained":true,"is_last":true}');
 
 INSERT INTO leader_candidates (`namespace`, `name`, `key`, `node`, `metadata`, `registered_at`, `expires_at`, `successes`, `failures`, `last_run_at`, `last_success_at`, `ttl`) VALUES
-('default', 'leader.shards', '', '02d35b2f6c06569d', '{"node":"old","roles":"scheduler executor"}', '1798557671637074', '1798557677808143', '0', '0', NULL, NULL, '4000000'),
-('default', 'report', '', 'old', '{"region":"eu"}', '1798557667952136', '1798557698038403', '1', '1', '1798557668038403', '1798557667982843', '30000000');
+('default', 'leader.shards', '', '3571db1b2a14d2b5', '{"node":"old","roles":"scheduler executor"}', '1798688167722375', '1798688173747752', '0', '0', NULL, NULL, '4000000'),
+('default', 'report', '', 'old', '{"region":"eu"}', '1798688167042155', '1798688197056889', '1', '1', '1798688167056889', '1798688167050238', '30000000');
 
 INSERT INTO leader_checkpoints (`namespace`, `scheduled_at`, `serial`, `claim`, `step`, `content`) VALUES
-('default', '1798557672000000', '203606667395749532', '203606667395749556', '203606667395749558', '"a \\"quoted\\"\\nline; ünïcode"');
+('default', '1798688168000000', '3851100066095092404', '3851100066095092424', '3851100066095092427', '"a \\"quoted\\"\\nline; ünïcode"');
 
 INSERT INTO leader_drains (`namespace`, `node`) VALUES
 ('default', 'old');
 
 INSERT INTO leader_executions (`namespace`, `scheduled_at`, `serial`, `name`, `key`, `state`, `payload`, `available_at`, `claim`, `node`, `failures`, `interruptions`, `started_at`, `finished_at`, `error`, `reason`, `last_tick`, `ticks`, `parked`, `watched`, `source`, `counted_from`, `snoozes`, `headers`, `errors`) VALUES
-('default', '1580702706000000', '203606667395749539', 'summary', '', 'done', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '203606667395749549', 'old', '0', '0', '1798557671890421', '1798557671992024', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
-('default', '1580702706000000', '203606667395749545', 'broken', '', 'dead', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '203606667395749548', 'old', '1', '0', '1798557671890421', '1798557671925717', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-29T15:21:11.907313397Z","node_id":"old","error":"it broke"}]'),
-('default', '1580702706000000', '203606667395749550', 'flaky', '', 'retry', '"a \\"quoted\\"\\nline; ünïcode"', '1798560604189381', '203606667395749559', 'old', '1', '0', '1798557672128046', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798557672158131', '0', NULL, '[{"attempt":1,"at":"2026-12-29T15:21:12.134983787Z","node_id":"old","error":"it broke"}]'),
-('default', '1798557672000000', '203606667395749532', 'stuck', '', 'claimed', NULL, '1798557682058874', '203606667395749556', 'old', '0', '0', '1798557672058874', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '1798557673000000', '203606667395749532', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798557673021947', NULL, 'overlap', '1798557673000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '7258118400000000', '203606667395749555', 'summary', 'later', 'pending', '"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
-('default', '7258118400000000', '203606667395749560', 'summary', 'never', 'cancelled', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798557672226400', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
+('default', '1580702706000000', '3851100066095092410', 'summary', '', 'done', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092412', 'old', '0', '0', '1798688167757742', '1798688167763382', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
+('default', '1580702706000000', '3851100066095092411', 'broken', '', 'dead', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092416', 'old', '1', '0', '1798688167771215', '1798688167775630', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.772397239Z","node_id":"old","error":"it broke"}]'),
+('default', '1580702706000000', '3851100066095092414', 'flaky', '', 'retry', '"a \\"quoted\\"\\nline; ünïcode"', '1798691022471120', '3851100066095092417', 'old', '1', '0', '1798688167778873', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798688167783620', '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.779339584Z","node_id":"old","error":"it broke"}]'),
+('default', '1798688168000000', '3851100066095092404', 'stuck', '', 'claimed', NULL, '1798688178016015', '3851100066095092424', 'old', '0', '0', '1798688168016015', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '1798688169000000', '3851100066095092404', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798688169019998', NULL, 'overlap', '1798688169000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '7258118400000000', '3851100066095092415', 'summary', 'later', 'pending', '"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
+('default', '7258118400000000', '3851100066095092418', 'summary', 'never', 'cancelled', '"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798688167786657', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
 
 INSERT INTO leader_fences (`namespace`, `name`, `key`, `slot`, `holder`, `token`) VALUES
-('default', 'broken', '', '0', '203606667395749548', '1798557671889879'),
-('default', 'digest', '', '0', '203606667395749553', '1798557671938820'),
-('default', 'flaky', '', '0', '203606667395749559', '1798557672127591'),
-('default', 'import', 'Zoë\'s \\ 店 🦀', '0', '203606667395749488', '1798557668115142'),
-('default', 'leader.shards', '', '0', '203606667395749537', '1798557671722741'),
-('default', 'leader.shards', '', '1', '203606667395749536', '1798557671722741'),
-('default', 'report', '', '0', '203606667395749487', '1798557668033465'),
-('default', 'stuck', '', '0', '203606667395749556', '1798557672058512'),
-('default', 'summary', '', '0', '203606667395749549', '1798557671889879');
+('default', 'broken', '', '0', '3851100066095092416', '1798688167770910'),
+('default', 'digest', '', '0', '3851100066095092413', '1798688167760201'),
+('default', 'flaky', '', '0', '3851100066095092417', '1798688167778567'),
+('default', 'import', 'Zoë\'s \\ 店 🦀', '0', '3851100066095092355', '1798688167166269'),
+('default', 'leader.shards', '', '0', '3851100066095092407', '1798688167726301'),
+('default', 'leader.shards', '', '1', '3851100066095092408', '1798688167727435'),
+('default', 'report', '', '0', '3851100066095092353', '1798688167054294'),
+('default', 'stuck', '', '0', '3851100066095092424', '1798688168018334'),
+('default', 'summary', '', '0', '3851100066095092412', '1798688167757426');
 
 INSERT INTO leader_handlers (`namespace`, `name`, `stored_as`, `title`, `misfire`, `overlap`, `backlog`, `live_until`, `last_success_at`, `seen_at`, `done_within`, `disabled`, `paused_all`, `resumed_all_at`, `enabled_at`) VALUES
-('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798557677662268', NULL, '1798557673662268', NULL, '0', '0', '0', '0'),
+('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798688173732017', NULL, '1798688169732017', NULL, '0', '0', '0', '0'),
 ('default', 'digest', 'summary', 'digest', 'once', 'skip', '1000', '0', NULL, '0', NULL, '0', '0', '0', '0'),
-('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798557677662268', NULL, '1798557673662268', NULL, '0', '0', '0', '0'),
-('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798557677662268', NULL, '1798557673662268', NULL, '0', '0', '0', '0'),
-('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798557677662268', NULL, '1798557673662268', NULL, '0', '0', '0', '0'),
-('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798557677662268', '1798557671994142', '1798557673662268', NULL, '0', '0', '0', '0');
+('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798688173732017', NULL, '1798688169732017', NULL, '0', '0', '0', '0'),
+('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798688173732017', NULL, '1798688169732017', NULL, '0', '0', '0', '0'),
+('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798688173732017', NULL, '1798688169732017', NULL, '0', '0', '0', '0'),
+('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798688173732017', '1798688167764523', '1798688169732017', NULL, '0', '0', '0', '0');
 
 INSERT INTO leader_history (`namespace`, `started_at`, `serial`, `name`, `key`, `slot`, `token`, `node`, `finished_at`, `status`, `error`) VALUES
-('default', '1798557667973348', '203606667395749486', 'report', '', '0', '1798557667973348', 'old', '1798557667973439', 'succeeded', NULL),
-('default', '1798557668033465', '203606667395749487', 'report', '', '0', '1798557668033465', 'old', '1798557668033541', 'failed', 'no paper'),
-('default', '1798557668115142', '203606667395749488', 'import', 'Zoë\'s \\ 店 🦀', '0', '1798557668115142', 'old', NULL, 'running', NULL),
-('default', '1798557671722741', '203606667395749536', 'leader.shards', '', '1', '1798557671722741', 'old', NULL, 'running', NULL),
-('default', '1798557671722741', '203606667395749537', 'leader.shards', '', '0', '1798557671722741', 'old', NULL, 'running', NULL),
-('default', '1798557671889879', '203606667395749548', 'broken', '', '0', '1798557671889879', 'old', '1798557671892632', 'failed', 'it broke'),
-('default', '1798557671889879', '203606667395749549', 'summary', '', '0', '1798557671889879', 'old', '1798557671929227', 'succeeded', NULL),
-('default', '1798557671938820', '203606667395749553', 'digest', '', '0', '1798557671938820', 'old', '1798557671986417', 'released', NULL),
-('default', '1798557672058512', '203606667395749556', 'stuck', '', '0', '1798557672058512', 'old', NULL, 'running', NULL),
-('default', '1798557672127591', '203606667395749559', 'flaky', '', '0', '1798557672127591', 'old', '1798557672127741', 'failed', 'it broke');
+('default', '1798688167044362', '3851100066095092352', 'report', '', '0', '1798688167044362', 'old', '1798688167044479', 'succeeded', NULL),
+('default', '1798688167054294', '3851100066095092353', 'report', '', '0', '1798688167054294', 'old', '1798688167054416', 'failed', 'no paper'),
+('default', '1798688167166269', '3851100066095092355', 'import', 'Zoë\'s \\ 店 🦀', '0', '1798688167166269', 'old', NULL, 'running', NULL),
+('default', '1798688167726301', '3851100066095092407', 'leader.shards', '', '0', '1798688167726301', 'old', NULL, 'running', NULL),
+('default', '1798688167727435', '3851100066095092408', 'leader.shards', '', '1', '1798688167727435', 'old', NULL, 'running', NULL),
+('default', '1798688167757426', '3851100066095092412', 'summary', '', '0', '1798688167757426', 'old', '1798688167759341', 'succeeded', NULL),
+('default', '1798688167760201', '3851100066095092413', 'digest', '', '0', '1798688167760201', 'old', '1798688167764507', 'released', NULL),
+('default', '1798688167770910', '3851100066095092416', 'broken', '', '0', '1798688167770910', 'old', '1798688167771082', 'failed', 'it broke'),
+('default', '1798688167778567', '3851100066095092417', 'flaky', '', '0', '1798688167778567', 'old', '1798688167778741', 'failed', 'it broke'),
+('default', '1798688168018334', '3851100066095092424', 'stuck', '', '0', '1798688168018334', 'old', NULL, 'running', NULL);
 
 INSERT INTO leader_jobs (`namespace`, `name`, `key`, `hash`, `serial`, `revision`, `schedule`, `starts_at`, `next_at`, `payload`, `delay`, `declared`, `paused`, `updated_at`, `declaration`, `resumed_at`, `local_at`, `local_for`, `last_tick`, `jitter`) VALUES
-('default', 'nightly', '', '1222172463', '203606667395749531', '203606667395749678', 'cron Europe/Berlin 0 2 * * *', '1798557671585712', '1798592400000000', NULL, '0', '1', '1', '1798557671737450', NULL, '1798557671721389', '1798596000000000', '1798592400000000', NULL, '0'),
-('default', 'stuck', '', '1740816458', '203606667395749532', '203606667395749676', 'every 1s', '1798557671585712', '1798557674000000', NULL, '0', '1', '1', '1798557673087204', NULL, '1798557673085649', NULL, '1798557674000000', NULL, '0'),
-('default', 'summary', 'Zoë\'s \\ 店 🦀', '758493656', '203606667395749689', '203606667395749688', 'at 2020-02-03T04:05:06Z', '1798557673835421', '1580702706000000', '"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798557673836400', NULL, '0', NULL, '1580702706000000', NULL, '0');
+('default', 'nightly', '', '1222172463', '3851100066095092403', '3851100066095092433', 'cron Europe/Berlin 0 2 * * *', '1798688167717875', '1798765200000000', NULL, '0', '1', '1', '1798688167738298', NULL, '1798688167737614', '1798768800000000', '1798765200000000', NULL, '0'),
+('default', 'stuck', '', '1740816458', '3851100066095092404', '3851100066095092432', 'every 1s', '1798688167717875', '1798688170000000', NULL, '0', '1', '1', '1798688169061309', NULL, '1798688169059306', NULL, '1798688170000000', NULL, '0'),
+('default', 'summary', 'Zoë\'s \\ 店 🦀', '758493656', '3851100066095092453', '3851100066095092452', 'at 2020-02-03T04:05:06Z', '1798688169764084', '1580702706000000', '"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798688169766248', NULL, '0', NULL, '1580702706000000', NULL, '0');
 
 INSERT INTO leader_leases (`namespace`, `name`, `key`, `slot`, `holder`, `token`, `node`, `address`, `acquired_at`, `kept_until`, `expires_at`, `revoked_token`, `term`, `term_token`) VALUES
-('default', 'broken', '', '0', '0', '1798557671889879', 'old', 'https://old.test', '1798557671889879', '1798557671889879', '1798557671926706', '0', '30000000', '1798557671889879'),
-('default', 'digest', '', '0', '0', '1798557671938820', 'old', 'https://old.test', '1798557671938820', '1798557671938820', '1798557672010792', '0', '30000000', '1798557671938820'),
-('default', 'flaky', '', '0', '0', '1798557672127591', 'old', 'https://old.test', '1798557672127591', '1798557672127591', '1798557672159297', '0', '30000000', '1798557672127591'),
-('default', 'import', 'Zoë\'s \\ 店 🦀', '0', '203606667395749488', '1798557668115142', 'old', 'https://old.test', '1798557668115142', '1798557668115142', '1798557698115142', '0', '30000000', '1798557668115142'),
-('default', 'leader.shards', '', '0', '0', '1798557671722741', 'old', 'https://old.test', '1798557671722741', '1798557671722741', '1798557673809564', '0', '4000000', '1798557671722741'),
-('default', 'leader.shards', '', '1', '0', '1798557671722741', 'old', 'https://old.test', '1798557671722741', '1798557671722741', '1798557673809564', '0', '4000000', '1798557671722741'),
-('default', 'report', '', '0', '0', '1798557668033465', 'old', 'https://old.test', '1798557668033465', '1798557668033465', '1798557668055016', '0', '30000000', '1798557668033465'),
-('default', 'stuck', '', '0', '203606667395749556', '1798557672058512', 'old', 'https://old.test', '1798557672058512', '1798557672058512', '1798557702058512', '0', '30000000', '1798557672058512'),
-('default', 'summary', '', '0', '0', '1798557671889879', 'old', 'https://old.test', '1798557671889879', '1798557671889879', '1798557671993219', '0', '30000000', '1798557671889879');
+('default', 'broken', '', '0', '0', '1798688167770910', 'old', 'https://old.test', '1798688167770910', '1798688167770910', '1798688167777168', '0', '30000000', '1798688167770910'),
+('default', 'digest', '', '0', '0', '1798688167760201', 'old', 'https://old.test', '1798688167760201', '1798688167760201', '1798688167767141', '0', '30000000', '1798688167760201'),
+('default', 'flaky', '', '0', '0', '1798688167778567', 'old', 'https://old.test', '1798688167778567', '1798688167778567', '1798688167785097', '0', '30000000', '1798688167778567'),
+('default', 'import', 'Zoë\'s \\ 店 🦀', '0', '3851100066095092355', '1798688167166269', 'old', 'https://old.test', '1798688167166269', '1798688167166269', '1798688197166269', '0', '30000000', '1798688167166269'),
+('default', 'leader.shards', '', '0', '0', '1798688167726301', 'old', 'https://old.test', '1798688167726301', '1798688167726301', '1798688169747032', '0', '4000000', '1798688167726301'),
+('default', 'leader.shards', '', '1', '0', '1798688167727435', 'old', 'https://old.test', '1798688167727435', '1798688167727435', '1798688169747032', '0', '4000000', '1798688167727435'),
+('default', 'report', '', '0', '0', '1798688167054294', 'old', 'https://old.test', '1798688167054294', '1798688167054294', '1798688167057798', '0', '30000000', '1798688167054294'),
+('default', 'stuck', '', '0', '3851100066095092424', '1798688168018334', 'old', 'https://old.test', '1798688168018334', '1798688168018334', '1798688198018334', '0', '30000000', '1798688168018334'),
+('default', 'summary', '', '0', '0', '1798688167757426', 'old', 'https://old.test', '1798688167757426', '1798688167757426', '1798688167764291', '0', '30000000', '1798688167757426');
 
 INSERT INTO leader_ledgers (`namespace`, `name`, `key`, `done_at`, `tick_done_at`, `whole_from`, `spent_at`, `gaps`) VALUES
-('default', 'nightly', '', NULL, NULL, '1798592400000000', NULL, NULL);
+('default', 'nightly', '', NULL, NULL, '1798765200000000', NULL, NULL);
 
 INSERT INTO leader_progress (`namespace`, `scheduled_at`, `serial`, `done`, `total`) VALUES
-('default', '1798557672000000', '203606667395749532', '1', '2');
+('default', '1798688168000000', '3851100066095092404', '1', '2');
 
 INSERT INTO leader_sessions (`namespace`, `token_hash`, `name`, `password_hash`, `expires_at`) VALUES
-('default', 'ef39da32b52de306515a0484241b81cd099aa7854fbaee84da65db63d1f05dc5', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$qN2fge9/o1ph52RrqumlqQ$bW0IT1/a+bSvYSx1VDd19chxyGY3Go8HhA1qzB6S97U', '1798600871484577');
+('default', 'af8b568995dd99cefd45017efd83b90c0211eff51d2cc93c4a2fa6949c936e4c', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$a8wGSUUeFib4Kxxc4HOjsw$1OOODLGrWgKLWiSZfKLX3ur1HxdrW7kZ92HLJooNaIQ', '1798731367710354');
 
 INSERT INTO leader_shard_counts (`namespace`, `shards`) VALUES
 ('default', '2');
 
 INSERT INTO leader_sign_ins (`namespace`, `name`, `attempts`, `expires_at`) VALUES
-('default', 'stranger', '6', '1798558568783965');
+('default', 'stranger', '6', '1798689067293012');
 
 INSERT INTO leader_uniques (`namespace`, `name`, `key`, `scheduled_at`, `serial`, `kept_until`) VALUES
-('default', 'summary', 'Zoë\'s \\ 店 🦀', '7258118400000000', '203606667395749555', '1798557671999774');
+('default', 'summary', 'Zoë\'s \\ 店 🦀', '7258118400000000', '3851100066095092415', '1798688167766044');
 
 INSERT INTO leader_users (`namespace`, `name`, `role`, `password_hash`, `disabled`, `created_at`) VALUES
-('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$qN2fge9/o1ph52RrqumlqQ$bW0IT1/a+bSvYSx1VDd19chxyGY3Go8HhA1qzB6S97U', '0', '1798557668623870');
+('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$a8wGSUUeFib4Kxxc4HOjsw$1OOODLGrWgKLWiSZfKLX3ur1HxdrW7kZ92HLJooNaIQ', '0', '1798688167285843');
 
 INSERT INTO leader_versions (`version`, `compatible_from`, `applied_at`, `nonce`) VALUES
-('1', '1', '1798557666600681', '539364005227639071'),
-('2', '1', '1798557666745862', '539753697542517023'),
-('3', '1', '1798557666910300', '540195258029945119'),
-('4', '1', '1798557667775746', '542518258737721631');
+('1', '1', '1798688166566641', '359405575606153503'),
+('2', '1', '1798688166590251', '359468710014791967'),
+('3', '1', '1798688166645099', '359615904449605919'),
+('4', '1', '1798688167012966', '360603414067720479');

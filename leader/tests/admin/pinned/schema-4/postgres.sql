@@ -390,11 +390,11 @@ DROP INDEX "public".leader_executions_open;
 -- perhaps while the tables are still tiny, so they are written to leave the planner no choice: each row is looked up by
 -- its whole primary key, "coalesce" hides conditions that another index could serve, and a row is changed by its ctid.
 
--- Takes each lease that is not live, and reads them all back.
+-- Takes each lease that is not live, and reads them all back. One is ahead if it has longer left than it was given.
 CREATE OR REPLACE FUNCTION "public".leader_bid(
     numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
     nodes text[], addresses text[], leases bigint[], min_leases bigint[]
-) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint)
+) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint, is_ahead integer)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     taken bigint;
@@ -422,7 +422,8 @@ BEGIN
                 AND (f.expires_at <= instant OR f.holder = r.holder)
             FOR UPDATE SKIP LOCKED) free
     WHERE l.ctid = free.ctid
-    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant;
+    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant,
+        (l.expires_at - instant > l.term + 1000000)::integer;
 
     GET DIAGNOSTICS taken = ROW_COUNT;
     IF taken = cardinality(numbers) THEN
@@ -444,11 +445,93 @@ BEGIN
     ON CONFLICT DO NOTHING;
 
     RETURN QUERY
-    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint
+    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint,
+        (l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint > CASE
+            WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
+            WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END)::integer
     FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
         LATERAL (
             SELECT * FROM "public".leader_leases l
             WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;
+END $$;
+
+-- Takes one lease that is not live, and gives its token and the time. Of another's lease it gives the time left, and in
+-- any other case nothing. Like the next, it makes the settings that would cost its caller a query.
+CREATE OR REPLACE FUNCTION "public".leader_bid_one(
+    space text, its_name text, its_key text, its_slot bigint, bidder bigint,
+    node_id text, node_address text, span bigint, min_lease bigint
+) RETURNS text
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+DECLARE
+    instant bigint := (date_part('epoch', clock_timestamp()) * 1000000)::bigint;
+    answer text;
+BEGIN
+    IF current_setting('transaction_timeout', true) <> '0' THEN
+        PERFORM set_config('transaction_timeout', '0', true);
+    END IF;
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+
+    UPDATE "public".leader_leases l SET
+        holder = bidder, node = node_id, address = node_address, term = span,
+        token = greatest(l.token + 1, instant), term_token = greatest(l.token + 1, instant),
+        acquired_at = instant, kept_until = instant + min_lease, expires_at = instant + span
+    WHERE l.ctid = (
+        SELECT f.ctid FROM "public".leader_leases f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.expires_at <= instant
+        FOR UPDATE SKIP LOCKED)
+    RETURNING concat_ws(' ', l.token, instant) INTO answer;
+    IF FOUND THEN
+        RETURN answer;
+    END IF;
+
+    SELECT CASE WHEN l.holder <> bidder AND l.time_left > 0 AND (l.time_left > CASE
+            WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
+            WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END) IS NOT TRUE
+        THEN l.time_left END
+    INTO answer
+    FROM (
+        SELECT f.*, f.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint AS time_left FROM "public".leader_leases f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot)) l;
+    IF FOUND THEN
+        RETURN answer;
+    END IF;
+
+    INSERT INTO "public".leader_leases
+        (namespace, name, key, slot, holder, token, node, address, acquired_at, kept_until, expires_at, term, term_token)
+    VALUES (space, its_name, its_key, its_slot, bidder, instant, node_id, node_address,
+        instant, instant + min_lease, instant + span, span, instant)
+    ON CONFLICT DO NOTHING;
+    RETURN CASE WHEN FOUND THEN concat_ws(' ', instant, instant) END;
+END $$;
+
+-- Releases one lease, without waiting for the disk, and tells whether it has.
+CREATE OR REPLACE FUNCTION "public".leader_release_one(
+    space text, its_name text, its_key text, its_slot bigint, its_holder bigint, keep integer, wake integer
+) RETURNS boolean
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+DECLARE
+    -- PERFORM would run a whole query for this.
+    syncing text := set_config('synchronous_commit', 'off', true);
+BEGIN
+    IF current_setting('transaction_timeout', true) <> '0' THEN
+        PERFORM set_config('transaction_timeout', '0', true);
+    END IF;
+
+    UPDATE "public".leader_leases l SET holder = 0, expires_at = greatest((date_part('epoch', clock_timestamp()) * 1000000)::bigint, l.kept_until * keep)
+    WHERE l.ctid = (
+        SELECT f.ctid FROM "public".leader_leases f
+        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.holder = its_holder
+        FOR NO KEY UPDATE SKIP LOCKED);
+    IF NOT FOUND THEN
+        RETURN FALSE;
+    END IF;
+
+    IF wake = 1 THEN
+        PERFORM pg_notify('leader_released', json_build_array(space, its_name, its_key)::text);
+    END IF;
+    RETURN TRUE;
 END $$;
 
 -- Moves the cursors that are unchanged and whose shards still have their tokens, writes their ticks, and lists them.
@@ -677,11 +760,11 @@ END $$;
 DO $$ BEGIN
     IF current_user <> 'anon' AND to_regrole('anon') IS NOT NULL THEN
         REVOKE ALL ON "public".leader_versions,"public".leader_leases,"public".leader_candidates,"public".leader_history,"public".leader_shard_counts,"public".leader_handlers,"public".leader_jobs,"public".leader_executions,"public".leader_drains,"public".leader_audit,"public".leader_users,"public".leader_sessions,"public".leader_sign_ins,"public".leader_ledgers,"public".leader_uniques,"public".leader_checkpoints,"public".leader_progress FROM anon;
-        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_fire,"public".leader_take,"public".leader_finish FROM anon;
+        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_release_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM anon;
     END IF;
     IF current_user <> 'authenticated' AND to_regrole('authenticated') IS NOT NULL THEN
         REVOKE ALL ON "public".leader_versions,"public".leader_leases,"public".leader_candidates,"public".leader_history,"public".leader_shard_counts,"public".leader_handlers,"public".leader_jobs,"public".leader_executions,"public".leader_drains,"public".leader_audit,"public".leader_users,"public".leader_sessions,"public".leader_sign_ins,"public".leader_ledgers,"public".leader_uniques,"public".leader_checkpoints,"public".leader_progress FROM authenticated;
-        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_fire,"public".leader_take,"public".leader_finish FROM authenticated;
+        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_release_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM authenticated;
     END IF;
 END $$;
 
@@ -689,93 +772,93 @@ INSERT INTO "public".leader_versions (version, compatible_from, applied_at, nonc
 VALUES (4, 1, (date_part('epoch', clock_timestamp()) * 1000000)::bigint, (random() * 1e15)::bigint);
 
 -- The rows.
--- The token of the session: ea142a869cf1d59fa1b2c9cdacc0ac31e9bd1faf9fbb1b0f871608ecdf18746e
+-- The token of the session: 69c5e5a32dc28dd715434d3b06f9d0fe79b2d844f10bc9c02ce83c2b6d6b8c6e
 DELETE FROM leader_versions;
 
 INSERT INTO leader_audit ("namespace", "made_at", "serial", "actor", "action", "target", "state_before", "state_after") VALUES
-('default', '1798557669104127', '203606667395749526', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
-('default', '1798557672726761', '203606667395749673', 'tester', 'cancel', '0019c93860f8400002d35b2f6c065707 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
-('default', '1798557673104440', '203606667395749681', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
-('default', '1798557673150256', '203606667395749683', 'tester', 'drain', '"old"', '{"drained":false}', '{"drained":true,"is_last":true}');
+('default', '1798688167071780', '3851100066095092354', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
+('default', '1798688167663744', '3851100066095092398', 'tester', 'cancel', '0019c93860f840003571db1b2a14d2ad of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
+('default', '1798688169079597', '3851100066095092442', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
+('default', '1798688169107468', '3851100066095092443', 'tester', 'drain', '"old"', '{"drained":false,"is_last":true}', '{"drained":true,"is_last":true}');
 
 INSERT INTO leader_candidates ("namespace", "name", "key", "node", "metadata", "registered_at", "expires_at", "successes", "failures", "last_run_at", "last_success_at", "ttl") VALUES
-('default', 'leader.shards', '', '02d35b2f6c0656aa', '{"node":"old","roles":"scheduler executor"}', '1798557671862516', '1798557678807055', '0', '0', NULL, NULL, '4000000'),
-('default', 'report', '', 'old', '{"region":"eu"}', '1798557668084104', '1798557698276804', '1', '1', '1798557668275972', '1798557668142071', '30000000');
+('default', 'leader.shards', '', '3571db1b2a14d2a0', '{"node":"old","roles":"scheduler executor"}', '1798688167543145', '1798688173725514', '0', '0', NULL, NULL, '4000000'),
+('default', 'report', '', 'old', '{"region":"eu"}', '1798688166866165', '1798688196899012', '1', '1', '1798688166898646', '1798688166881648', '30000000');
 
 INSERT INTO leader_checkpoints ("namespace", "scheduled_at", "serial", "claim", "step", "content") VALUES
-('default', '1798557672000000', '203606667395749544', '203606667395749562', '203606667395749564', E'"a \\"quoted\\"\\nline; ünïcode"');
+('default', '1798688168000000', '3851100066095092383', '3851100066095092420', '3851100066095092426', E'"a \\"quoted\\"\\nline; ünïcode"');
 
 INSERT INTO leader_drains ("namespace", "node") VALUES
 ('default', 'old');
 
 INSERT INTO leader_executions ("namespace", "scheduled_at", "serial", "name", "key", "state", "payload", "available_at", "claim", "node", "failures", "interruptions", "started_at", "finished_at", "error", "reason", "last_tick", "ticks", "parked", "watched", "source", "counted_from", "snoozes", "headers", "errors") VALUES
-('default', '1580702706000000', '203606667395749561', 'summary', '', 'done', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '203606667395749568', 'old', '0', '0', '1798557672369899', '1798557672530135', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
-('default', '1580702706000000', '203606667395749566', 'broken', '', 'dead', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '203606667395749603', 'old', '1', '0', '1798557672552815', '1798557672603938', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-29T15:21:12.55113418Z","node_id":"old","error":"it broke"}]'),
-('default', '1580702706000000', '203606667395749602', 'flaky', '', 'retry', E'"a \\"quoted\\"\\nline; ünïcode"', '1798559546513510', '203606667395749638', 'old', '1', '0', '1798557672648764', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798557672685385', '0', NULL, '[{"attempt":1,"at":"2026-12-29T15:21:12.647013582Z","node_id":"old","error":"it broke"}]'),
-('default', '1798557672000000', '203606667395749544', 'stuck', '', 'claimed', NULL, '1798557682198066', '203606667395749562', 'old', '0', '0', '1798557672198066', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '1798557673000000', '203606667395749544', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798557673027370', NULL, 'overlap', '1798557673000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '7258118400000000', '203606667395749605', 'summary', 'later', 'pending', E'"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
-('default', '7258118400000000', '203606667395749639', 'summary', 'never', 'cancelled', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798557672738593', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
+('default', '1580702706000000', '3851100066095092389', 'summary', '', 'done', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092391', 'old', '0', '0', '1798688167616349', '1798688167630051', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
+('default', '1580702706000000', '3851100066095092390', 'broken', '', 'dead', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092394', 'old', '1', '0', '1798688167636421', '1798688167645452', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.638576662Z","node_id":"old","error":"it broke"}]'),
+('default', '1580702706000000', '3851100066095092392', 'flaky', '', 'retry', E'"a \\"quoted\\"\\nline; ünïcode"', '1798691250863774', '3851100066095092396', 'old', '1', '0', '1798688167651660', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798688167660649', '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.653673905Z","node_id":"old","error":"it broke"}]'),
+('default', '1798688168000000', '3851100066095092383', 'stuck', '', 'claimed', NULL, '1798688178013114', '3851100066095092420', 'old', '0', '0', '1798688168013114', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '1798688169000000', '3851100066095092383', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798688169022545', NULL, 'overlap', '1798688169000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '7258118400000000', '3851100066095092395', 'summary', 'later', 'pending', E'"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
+('default', '7258118400000000', '3851100066095092397', 'summary', 'never', 'cancelled', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798688167664330', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
 
 INSERT INTO leader_handlers ("namespace", "name", "stored_as", "title", "misfire", "overlap", "backlog", "live_until", "last_success_at", "seen_at", "done_within", "disabled", "paused_all", "resumed_all_at", "enabled_at") VALUES
-('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798557677895537', NULL, '1798557675921042', NULL, '0', '0', '0', '0'),
+('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798688173556019', NULL, '1798688169556022', NULL, '0', '0', '0', '0'),
 ('default', 'digest', 'summary', 'digest', 'once', 'skip', '1000', '0', NULL, '0', NULL, '0', '0', '0', '0'),
-('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798557677895557', NULL, '1798557675921060', NULL, '0', '0', '0', '0'),
-('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798557677895566', NULL, '1798557675921069', NULL, '0', '0', '0', '0'),
-('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798557677895573', NULL, '1798557675921076', NULL, '0', '0', '0', '0'),
-('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798557677895580', '1798557672546185', '1798557675921083', NULL, '0', '0', '0', '0');
+('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798688173556041', NULL, '1798688169556041', NULL, '0', '0', '0', '0'),
+('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798688173556049', NULL, '1798688169556049', NULL, '0', '0', '0', '0'),
+('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798688173556055', NULL, '1798688169556055', NULL, '0', '0', '0', '0'),
+('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798688173556061', '1798688167635013', '1798688169556061', NULL, '0', '0', '0', '0');
 
 INSERT INTO leader_history ("namespace", "started_at", "serial", "name", "key", "slot", "token", "node", "finished_at", "status", "error") VALUES
-('default', '1798557668124486', '203606667395749489', 'report', '', '0', '1798557668124486', 'old', '1798557668124647', 'succeeded', NULL),
-('default', '1798557668255444', '203606667395749490', 'report', '', '0', '1798557668255444', 'old', '1798557668255534', 'failed', 'no paper'),
-('default', '1798557668585875', '203606667395749491', 'import', E'Zoë''s \\ 店 🦀', '0', '1798557668585875', 'old', NULL, 'running', NULL),
-('default', '1798557671894593', '203606667395749551', 'leader.shards', '', '1', '1798557671894593', 'old', '1798557674762683', 'released', NULL),
-('default', '1798557671894593', '203606667395749552', 'leader.shards', '', '0', '1798557671894593', 'old', '1798557674762530', 'released', NULL),
-('default', '1798557672211800', '203606667395749562', 'stuck', '', '0', '1798557672211800', 'old', NULL, 'running', NULL),
-('default', '1798557672369899', '203606667395749568', 'summary', '', '0', '1798557672369899', 'old', '1798557672446035', 'succeeded', NULL),
-('default', '1798557672486146', '203606667395749601', 'digest', '', '0', '1798557672486146', 'old', '1798557672524502', 'released', NULL),
-('default', '1798557672552815', '203606667395749603', 'broken', '', '0', '1798557672552815', 'old', '1798557672553021', 'failed', 'it broke'),
-('default', '1798557672648764', '203606667395749638', 'flaky', '', '0', '1798557672648764', 'old', '1798557672648910', 'failed', 'it broke');
+('default', '1798688166878298', '3851100066095092349', 'report', '', '0', '1798688166878298', 'old', '1798688166878432', 'succeeded', NULL),
+('default', '1798688166896008', '3851100066095092350', 'report', '', '0', '1798688166896008', 'old', '1798688166896126', 'failed', 'no paper'),
+('default', '1798688166997166', '3851100066095092351', 'import', E'Zoë''s \\ 店 🦀', '0', '1798688166997166', 'old', NULL, 'running', NULL),
+('default', '1798688167545518', '3851100066095092386', 'leader.shards', '', '1', '1798688167545518', 'old', '1798688169721432', 'released', NULL),
+('default', '1798688167546156', '3851100066095092387', 'leader.shards', '', '0', '1798688167546156', 'old', '1798688169721410', 'released', NULL),
+('default', '1798688167616349', '3851100066095092391', 'summary', '', '0', '1798688167616349', 'old', '1798688167620165', 'succeeded', NULL),
+('default', '1798688167622336', '3851100066095092393', 'digest', '', '0', '1798688167622336', 'old', '1798688167635138', 'released', NULL),
+('default', '1798688167636421', '3851100066095092394', 'broken', '', '0', '1798688167636421', 'old', '1798688167636618', 'failed', 'it broke'),
+('default', '1798688167651660', '3851100066095092396', 'flaky', '', '0', '1798688167651660', 'old', '1798688167651845', 'failed', 'it broke'),
+('default', '1798688168015654', '3851100066095092420', 'stuck', '', '0', '1798688168015654', 'old', NULL, 'running', NULL);
 
 INSERT INTO leader_jobs ("namespace", "name", "key", "hash", "serial", "revision", "schedule", "starts_at", "next_at", "payload", "delay", "declared", "paused", "updated_at", "declaration", "resumed_at", "local_at", "local_for", "last_tick", "jitter") VALUES
-('default', 'nightly', '', '1222172463', '203606667395749543', '203606667395749679', 'cron Europe/Berlin 0 2 * * *', '1798557671793734', '1798592400000000', NULL, '0', '1', '1', '1798557672060133', NULL, '1798557672055933', '1798596000000000', '1798592400000000', NULL, '0'),
-('default', 'stuck', '', '1740816458', '203606667395749544', '203606667395749677', 'every 1s', '1798557671793751', '1798557674000000', NULL, '0', '1', '1', '1798557673093720', NULL, '1798557673089838', NULL, '1798557674000000', NULL, '0'),
-('default', 'summary', E'Zoë''s \\ 店 🦀', '758493656', '203606667395749693', '203606667395749692', 'at 2020-02-03T04:05:06Z', '1798557674816289', '1580702706000000', E'"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798557674822400', NULL, '0', NULL, '1580702706000000', NULL, '0');
+('default', 'nightly', '', '1222172463', '3851100066095092382', '3851100066095092438', 'cron Europe/Berlin 0 2 * * *', '1798688167533928', '1798765200000000', NULL, '0', '1', '1', '1798688167565912', NULL, '1798688167560852', '1798768800000000', '1798765200000000', NULL, '0'),
+('default', 'stuck', '', '1740816458', '3851100066095092383', '3851100066095092435', 'every 1s', '1798688167533940', '1798688170000000', NULL, '0', '1', '1', '1798688169072208', NULL, '1798688169070851', NULL, '1798688170000000', NULL, '0'),
+('default', 'summary', E'Zoë''s \\ 店 🦀', '758493656', '3851100066095092450', '3851100066095092449', 'at 2020-02-03T04:05:06Z', '1798688169734132', '1580702706000000', E'"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798688169736145', NULL, '0', NULL, '1580702706000000', NULL, '0');
 
 INSERT INTO leader_leases ("namespace", "name", "key", "slot", "holder", "token", "node", "address", "acquired_at", "kept_until", "expires_at", "revoked_token", "term", "term_token") VALUES
-('default', 'broken', '', '0', '0', '1798557672552815', 'old', 'https://old.test', '1798557672552815', '1798557672552815', '1798557672603938', '0', '30000000', '1798557672552815'),
-('default', 'digest', '', '0', '0', '1798557672486146', 'old', 'https://old.test', '1798557672486146', '1798557672486146', '1798557672572612', '0', '30000000', '1798557672486146'),
-('default', 'flaky', '', '0', '0', '1798557672648764', 'old', 'https://old.test', '1798557672648764', '1798557672648764', '1798557672685385', '0', '30000000', '1798557672648764'),
-('default', 'import', E'Zoë''s \\ 店 🦀', '0', '203606667395749491', '1798557668585875', 'old', 'https://old.test', '1798557668585875', '1798557668585875', '1798557698585875', '0', '30000000', '1798557668585875'),
-('default', 'leader.shards', '', '0', '0', '1798557671894593', 'old', 'https://old.test', '1798557671894593', '1798557671894593', '1798557674802600', '0', '4000000', '1798557671894593'),
-('default', 'leader.shards', '', '1', '0', '1798557671894593', 'old', 'https://old.test', '1798557671894593', '1798557671894593', '1798557674802600', '0', '4000000', '1798557671894593'),
-('default', 'report', '', '0', '0', '1798557668255444', 'old', 'https://old.test', '1798557668255444', '1798557668255444', '1798557668310487', '0', '30000000', '1798557668255444'),
-('default', 'stuck', '', '0', '203606667395749562', '1798557672211800', 'old', 'https://old.test', '1798557672211800', '1798557672211800', '1798557702211800', '0', '30000000', '1798557672211800'),
-('default', 'summary', '', '0', '0', '1798557672369899', 'old', 'https://old.test', '1798557672369899', '1798557672369899', '1798557672530135', '0', '30000000', '1798557672369899');
+('default', 'broken', '', '0', '0', '1798688167636421', 'old', 'https://old.test', '1798688167636421', '1798688167636421', '1798688167645452', '0', '30000000', '1798688167636421'),
+('default', 'digest', '', '0', '0', '1798688167622336', 'old', 'https://old.test', '1798688167622336', '1798688167622336', '1798688167643310', '0', '30000000', '1798688167622336'),
+('default', 'flaky', '', '0', '0', '1798688167651660', 'old', 'https://old.test', '1798688167651660', '1798688167651660', '1798688167660649', '0', '30000000', '1798688167651660'),
+('default', 'import', E'Zoë''s \\ 店 🦀', '0', '3851100066095092351', '1798688166997166', 'old', 'https://old.test', '1798688166997166', '1798688166997166', '1798688196997166', '0', '30000000', '1798688166997166'),
+('default', 'leader.shards', '', '0', '0', '1798688167546156', 'old', 'https://old.test', '1798688167546156', '1798688167546156', '1798688169723852', '0', '4000000', '1798688167546156'),
+('default', 'leader.shards', '', '1', '0', '1798688167545518', 'old', 'https://old.test', '1798688167545518', '1798688167545518', '1798688169723852', '0', '4000000', '1798688167545518'),
+('default', 'report', '', '0', '0', '1798688166896008', 'old', 'https://old.test', '1798688166896008', '1798688166896008', '1798688166900792', '0', '30000000', '1798688166896008'),
+('default', 'stuck', '', '0', '3851100066095092420', '1798688168015654', 'old', 'https://old.test', '1798688168015654', '1798688168015654', '1798688198015654', '0', '30000000', '1798688168015654'),
+('default', 'summary', '', '0', '0', '1798688167616349', 'old', 'https://old.test', '1798688167616349', '1798688167616349', '1798688167630051', '0', '30000000', '1798688167616349');
 
 INSERT INTO leader_ledgers ("namespace", "name", "key", "done_at", "tick_done_at", "whole_from", "spent_at", "gaps") VALUES
-('default', 'nightly', '', NULL, NULL, '1798592400000000', NULL, NULL);
+('default', 'nightly', '', NULL, NULL, '1798765200000000', NULL, NULL);
 
 INSERT INTO leader_progress ("namespace", "scheduled_at", "serial", "done", "total") VALUES
-('default', '1798557672000000', '203606667395749544', '1', '2');
+('default', '1798688168000000', '3851100066095092383', '1', '2');
 
 INSERT INTO leader_sessions ("namespace", "token_hash", "name", "password_hash", "expires_at") VALUES
-('default', 'fd1f3c013a9526b69a842d6c1d42c982ee8dba80afb09b3f3b3639215d831482', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$64jnW32RNbvmP+O9DpLPgA$sv8vIGUvm+JA41JWNnXNx6iEz5FBBz/YDyEx2Zl9OHM', '1798600871711903');
+('default', '3ba4aad1e23325ad5bd091ffe0b1644054837827a76421550de8d44dc3e419df', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$odVPbYXtasAwKfl55wGJ2g$CoOoSqUjYB+on43vE2ohsq2kabGCVhtHcJXpxCF3bP0', '1798731367521988');
 
 INSERT INTO leader_shard_counts ("namespace", "shards") VALUES
 ('default', '2');
 
 INSERT INTO leader_sign_ins ("namespace", "name", "attempts", "expires_at") VALUES
-('default', 'stranger', '6', '1798558569206720');
+('default', 'stranger', '6', '1798689067080055');
 
 INSERT INTO leader_uniques ("namespace", "name", "key", "scheduled_at", "serial", "kept_until") VALUES
-('default', 'summary', E'Zoë''s \\ 店 🦀', '7258118400000000', '203606667395749605', '1798557672561207');
+('default', 'summary', E'Zoë''s \\ 店 🦀', '7258118400000000', '3851100066095092395', '1798688167632647');
 
 INSERT INTO leader_users ("namespace", "name", "role", "password_hash", "disabled", "created_at") VALUES
-('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$64jnW32RNbvmP+O9DpLPgA$sv8vIGUvm+JA41JWNnXNx6iEz5FBBz/YDyEx2Zl9OHM', '0', '1798557669116072');
+('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$odVPbYXtasAwKfl55wGJ2g$CoOoSqUjYB+on43vE2ohsq2kabGCVhtHcJXpxCF3bP0', '0', '1798688167072680');
 
 INSERT INTO leader_versions ("version", "compatible_from", "applied_at", "nonce") VALUES
-('1', '1', '1798557667336616', '178277354714397'),
-('2', '1', '1798557667363601', '553836832257772'),
-('3', '1', '1798557667382407', '413800947581493'),
-('4', '1', '1798557667467946', '96834953430989');
+('1', '1', '1798688166697878', '761609472802783'),
+('2', '1', '1798688166708914', '798123031826201'),
+('3', '1', '1798688166715404', '106500082985477'),
+('4', '1', '1798688166743948', '659894696990370');

@@ -280,93 +280,93 @@ INSERT INTO leader_versions (version, compatible_from, applied_at, nonce)
 VALUES (4, 1, (CAST(round(unixepoch('subsec') * 1000) AS INTEGER) * 1000), random());
 
 -- The rows.
--- The token of the session: 90092fe5f3e20a085278eeaa0caffc58cbeb285f425dc976a8f0e081a00ad306
+-- The token of the session: a361a02dee37a713d0e8726b85b6eb01c841a8a54970d16b6fd126da919dec49
 DELETE FROM leader_versions;
 
 INSERT INTO leader_audit ("namespace", "made_at", "serial", "actor", "action", "target", "state_before", "state_after") VALUES
-('default', 1798557673857000, 203606667395749690, 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
-('default', 1798557675912000, 203606667395749715, 'tester', 'cancel', '0019c93860f8400002d35b2f6c065752 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
-('default', 1798557677071000, 203606667395749723, 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
-('default', 1798557677083000, 203606667395749724, 'tester', 'drain', '"old"', '{"drained":false}', '{"drained":true,"is_last":true}');
+('default', 1798688166739000, 3851100066095092348, 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
+('default', 1798688167297000, 3851100066095092377, 'tester', 'cancel', '0019c93860f840003571db1b2a14d297 of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
+('default', 1798688169073000, 3851100066095092439, 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
+('default', 1798688169084000, 3851100066095092440, 'tester', 'drain', '"old"', '{"drained":false,"is_last":true}', '{"drained":true,"is_last":true}');
 
 INSERT INTO leader_candidates ("namespace", "name", "key", "node", "metadata", "registered_at", "expires_at", "successes", "failures", "last_run_at", "last_success_at", "ttl") VALUES
-('default', 'leader.shards', '', '02d35b2f6c065745', '{"node":"old","roles":"scheduler executor"}', 1798557675463000, 1798557681558000, 0, 0, NULL, NULL, 4000000),
-('default', 'report', '', 'old', '{"region":"eu"}', 1798557673432000, 1798557703545000, 1, 1, 1798557673545000, 1798557673488000, 30000000);
+('default', 'leader.shards', '', '3571db1b2a14d28a', '{"node":"old","roles":"scheduler executor"}', 1798688167231000, 1798688173260000, 0, 0, NULL, NULL, 4000000),
+('default', 'report', '', 'old', '{"region":"eu"}', 1798688166563000, 1798688196588000, 1, 1, 1798688166588000, 1798688166577000, 30000000);
 
 INSERT INTO leader_checkpoints ("namespace", "scheduled_at", "serial", "claim", "step", "content") VALUES
-('default', 1798557676000000, 203606667395749700, 203606667395749716, 203606667395749718, '"a \"quoted\"\nline; ünïcode"');
+('default', 1798688168000000, 3851100066095092361, 3851100066095092422, 3851100066095092428, '"a \"quoted\"\nline; ünïcode"');
 
 INSERT INTO leader_drains ("namespace", "node") VALUES
 ('default', 'old');
 
 INSERT INTO leader_executions ("namespace", "scheduled_at", "serial", "name", "key", "state", "payload", "available_at", "claim", "node", "failures", "interruptions", "started_at", "finished_at", "error", "reason", "last_tick", "ticks", "parked", "watched", "source", "counted_from", "snoozes", "headers", "errors") VALUES
-('default', 1580702706000000, 203606667395749706, 'summary', '', 'done', '"a \"quoted\"\nline; ünïcode"', NULL, 203606667395749708, 'old', 0, 0, 1798557675647000, 1798557675788000, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, NULL),
-('default', 1580702706000000, 203606667395749707, 'broken', '', 'dead', '"a \"quoted\"\nline; ünïcode"', NULL, 203606667395749711, 'old', 1, 0, 1798557675724000, 1798557675872000, 'it broke', NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, '[{"attempt":1,"at":"2026-12-29T15:21:15.770065168Z","node_id":"old","error":"it broke"}]'),
-('default', 1580702706000000, 203606667395749710, 'flaky', '', 'retry', '"a \"quoted\"\nline; ünïcode"', 1798560970020625, 203606667395749712, 'old', 1, 0, 1798557675830000, NULL, 'it broke', NULL, NULL, NULL, 0, 0, 'task', 1798557675880000, 0, NULL, '[{"attempt":1,"at":"2026-12-29T15:21:15.847737706Z","node_id":"old","error":"it broke"}]'),
-('default', 1798557676000000, 203606667395749700, 'stuck', '', 'claimed', NULL, 1798557686028000, 203606667395749716, 'old', 0, 0, 1798557676028000, NULL, NULL, NULL, NULL, NULL, 0, 1, 'tick', NULL, 0, NULL, NULL),
-('default', 1798557677000000, 203606667395749700, 'stuck', '', 'skipped', NULL, NULL, 0, NULL, 0, 0, NULL, 1798557677023000, NULL, 'overlap', 1798557677000000, 1, 0, 1, 'tick', NULL, 0, NULL, NULL),
-('default', 7258118400000000, 203606667395749713, 'summary', 'later', 'pending', '"a \"quoted\"\nline; ünïcode"', 7258118400000000, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, '{"trace":"1"}', NULL),
-('default', 7258118400000000, 203606667395749714, 'summary', 'never', 'cancelled', '"a \"quoted\"\nline; ünïcode"', NULL, 0, NULL, 0, 0, NULL, 1798557675913000, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, NULL);
+('default', 1580702706000000, 3851100066095092367, 'summary', '', 'done', '"a \"quoted\"\nline; ünïcode"', NULL, 3851100066095092371, 'old', 0, 0, 1798688167270000, 1798688167289000, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, NULL),
+('default', 1580702706000000, 3851100066095092368, 'broken', '', 'dead', '"a \"quoted\"\nline; ünïcode"', NULL, 3851100066095092370, 'old', 1, 0, 1798688167270000, 1798688167284000, 'it broke', NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.274093808Z","node_id":"old","error":"it broke"}]'),
+('default', 1580702706000000, 3851100066095092369, 'flaky', '', 'retry', '"a \"quoted\"\nline; ünïcode"', 1798690336442625, 3851100066095092376, 'old', 1, 0, 1798688167294000, NULL, 'it broke', NULL, NULL, NULL, 0, 0, 'task', 1798688167302000, 0, NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.296275841Z","node_id":"old","error":"it broke"}]'),
+('default', 1798688168000000, 3851100066095092361, 'stuck', '', 'claimed', NULL, 1798688178017000, 3851100066095092422, 'old', 0, 0, 1798688168017000, NULL, NULL, NULL, NULL, NULL, 0, 1, 'tick', NULL, 0, NULL, NULL),
+('default', 1798688169000000, 3851100066095092361, 'stuck', '', 'skipped', NULL, NULL, 0, NULL, 0, 0, NULL, 1798688169018000, NULL, 'overlap', 1798688169000000, 1, 0, 1, 'tick', NULL, 0, NULL, NULL),
+('default', 7258118400000000, 3851100066095092372, 'summary', 'later', 'pending', '"a \"quoted\"\nline; ünïcode"', 7258118400000000, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, '{"trace":"1"}', NULL),
+('default', 7258118400000000, 3851100066095092375, 'summary', 'never', 'cancelled', '"a \"quoted\"\nline; ünïcode"', NULL, 0, NULL, 0, 0, NULL, 1798688167297000, NULL, NULL, NULL, NULL, 0, 0, 'task', NULL, 0, NULL, NULL);
 
 INSERT INTO leader_handlers ("namespace", "name", "stored_as", "title", "misfire", "overlap", "backlog", "live_until", "last_success_at", "seen_at", "done_within", "disabled", "paused_all", "resumed_all_at", "enabled_at") VALUES
-('default', 'broken', 'broken', 'broken', 'once', 'skip', 1000, 1798557681493000, NULL, 1798557677493000, NULL, 0, 0, 0, 0),
+('default', 'broken', 'broken', 'broken', 'once', 'skip', 1000, 1798688173242000, NULL, 1798688169242000, NULL, 0, 0, 0, 0),
 ('default', 'digest', 'summary', 'digest', 'once', 'skip', 1000, 0, NULL, 0, NULL, 0, 0, 0, 0),
-('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', 1000, 1798557681493000, NULL, 1798557677493000, NULL, 0, 0, 0, 0),
-('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', 1000, 1798557681493000, NULL, 1798557677493000, NULL, 0, 0, 0, 0),
-('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', 1000, 1798557681493000, NULL, 1798557677493000, NULL, 0, 0, 0, 0),
-('default', 'summary', 'summary', 'digest', 'once', 'skip', 1000, 1798557681493000, 1798557675807002, 1798557677493000, NULL, 0, 0, 0, 0);
+('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', 1000, 1798688173242000, NULL, 1798688169242000, NULL, 0, 0, 0, 0),
+('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', 1000, 1798688173242000, NULL, 1798688169242000, NULL, 0, 0, 0, 0),
+('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', 1000, 1798688173242000, NULL, 1798688169242000, NULL, 0, 0, 0, 0),
+('default', 'summary', 'summary', 'digest', 'once', 'skip', 1000, 1798688173242000, 1798688167292309, 1798688169242000, NULL, 0, 0, 0, 0);
 
 INSERT INTO leader_history ("namespace", "started_at", "serial", "name", "key", "slot", "token", "node", "finished_at", "status", "error") VALUES
-('default', 1798557673470000, 203606667395749684, 'report', '', 0, 1798557673470000, 'old', 1798557673470119, 'succeeded', NULL),
-('default', 1798557673530000, 203606667395749685, 'report', '', 0, 1798557673530000, 'old', 1798557673530123, 'failed', 'no paper'),
-('default', 1798557673602000, 203606667395749686, 'import', 'Zoë''s \ 店 🦀', 0, 1798557673602000, 'old', NULL, 'running', NULL),
-('default', 1798557675527000, 203606667395749703, 'leader.shards', '', 0, 1798557675527000, 'old', NULL, 'running', NULL),
-('default', 1798557675527000, 203606667395749704, 'leader.shards', '', 1, 1798557675527000, 'old', NULL, 'running', NULL),
-('default', 1798557675646000, 203606667395749708, 'summary', '', 0, 1798557675646000, 'old', 1798557675698273, 'succeeded', NULL),
-('default', 1798557675704000, 203606667395749709, 'digest', '', 0, 1798557675704000, 'old', 1798557675791834, 'released', NULL),
-('default', 1798557675724000, 203606667395749711, 'broken', '', 0, 1798557675724000, 'old', 1798557675724187, 'failed', 'it broke'),
-('default', 1798557675830000, 203606667395749712, 'flaky', '', 0, 1798557675830000, 'old', 1798557675830174, 'failed', 'it broke'),
-('default', 1798557676021000, 203606667395749716, 'stuck', '', 0, 1798557676021000, 'old', NULL, 'running', NULL);
+('default', 1798688166569000, 3851100066095092345, 'report', '', 0, 1798688166569000, 'old', 1798688166569842, 'succeeded', NULL),
+('default', 1798688166584000, 3851100066095092346, 'report', '', 0, 1798688166584000, 'old', 1798688166584125, 'failed', 'no paper'),
+('default', 1798688166681000, 3851100066095092347, 'import', 'Zoë''s \ 店 🦀', 0, 1798688166681000, 'old', NULL, 'running', NULL),
+('default', 1798688167242000, 3851100066095092364, 'leader.shards', '', 1, 1798688167242000, 'old', NULL, 'running', NULL),
+('default', 1798688167245000, 3851100066095092365, 'leader.shards', '', 0, 1798688167245000, 'old', NULL, 'running', NULL),
+('default', 1798688167269000, 3851100066095092370, 'broken', '', 0, 1798688167269000, 'old', 1798688167269246, 'failed', 'it broke'),
+('default', 1798688167269000, 3851100066095092371, 'summary', '', 0, 1798688167269000, 'old', 1798688167282538, 'succeeded', NULL),
+('default', 1798688167287000, 3851100066095092373, 'digest', '', 0, 1798688167287000, 'old', 1798688167291765, 'released', NULL),
+('default', 1798688167294000, 3851100066095092376, 'flaky', '', 0, 1798688167294000, 'old', 1798688167294192, 'failed', 'it broke'),
+('default', 1798688168017000, 3851100066095092422, 'stuck', '', 0, 1798688168017000, 'old', NULL, 'running', NULL);
 
 INSERT INTO leader_jobs ("namespace", "name", "key", "hash", "serial", "revision", "schedule", "starts_at", "next_at", "payload", "delay", "declared", "paused", "updated_at", "declaration", "resumed_at", "local_at", "local_for", "last_tick", "jitter") VALUES
-('default', 'nightly', '', 1222172463, 203606667395749699, 203606667395749722, 'cron Europe/Berlin 0 2 * * *', 1798557675382000, 1798592400000000, NULL, 0, 1, 1, 1798557675497000, NULL, 1798557675495000, 1798596000000000, 1798592400000000, NULL, 0),
-('default', 'stuck', '', 1740816458, 203606667395749700, 203606667395749721, 'every 1s', 1798557675382000, 1798557678000000, NULL, 0, 1, 1, 1798557677064000, NULL, 1798557677061000, NULL, 1798557678000000, NULL, 0),
-('default', 'summary', 'Zoë''s \ 店 🦀', 758493656, 203606667395749727, 203606667395749726, 'at 2020-02-03T04:05:06Z', 1798557677585000, 1580702706000000, '"a \"quoted\"\nline; ünïcode"', 0, 0, 0, 1798557677588000, NULL, 0, NULL, 1580702706000000, NULL, 0);
+('default', 'nightly', '', 1222172463, 3851100066095092360, 3851100066095092436, 'cron Europe/Berlin 0 2 * * *', 1798688167222000, 1798765200000000, NULL, 0, 1, 1, 1798688167241000, NULL, 1798688167241000, 1798768800000000, 1798765200000000, NULL, 0),
+('default', 'stuck', '', 1740816458, 3851100066095092361, 3851100066095092434, 'every 1s', 1798688167222000, 1798688170000000, NULL, 0, 1, 1, 1798688169070000, NULL, 1798688169069000, NULL, 1798688170000000, NULL, 0),
+('default', 'summary', 'Zoë''s \ 店 🦀', 758493656, 3851100066095092446, 3851100066095092445, 'at 2020-02-03T04:05:06Z', 1798688169262000, 1580702706000000, '"a \"quoted\"\nline; ünïcode"', 0, 0, 0, 1798688169263000, NULL, 0, NULL, 1580702706000000, NULL, 0);
 
 INSERT INTO leader_leases ("namespace", "name", "key", "slot", "holder", "token", "node", "address", "acquired_at", "kept_until", "expires_at", "revoked_token", "term", "term_token") VALUES
-('default', 'broken', '', 0, 0, 1798557675724000, 'old', 'https://old.test', 1798557675724000, 1798557675724000, 1798557675872000, 0, 30000000, 1798557675724000),
-('default', 'digest', '', 0, 0, 1798557675704000, 'old', 'https://old.test', 1798557675704000, 1798557675704000, 1798557675870000, 0, 30000000, 1798557675704000),
-('default', 'flaky', '', 0, 0, 1798557675830000, 'old', 'https://old.test', 1798557675830000, 1798557675830000, 1798557675880000, 0, 30000000, 1798557675830000),
-('default', 'import', 'Zoë''s \ 店 🦀', 0, 203606667395749686, 1798557673602000, 'old', 'https://old.test', 1798557673602000, 1798557673602000, 1798557703602000, 0, 30000000, 1798557673602000),
-('default', 'leader.shards', '', 0, 0, 1798557675527000, 'old', 'https://old.test', 1798557675527000, 1798557675527000, 1798557677557000, 0, 4000000, 1798557675527000),
-('default', 'leader.shards', '', 1, 0, 1798557675527000, 'old', 'https://old.test', 1798557675527000, 1798557675527000, 1798557677557000, 0, 4000000, 1798557675527000),
-('default', 'report', '', 0, 0, 1798557673530000, 'old', 'https://old.test', 1798557673530000, 1798557673530000, 1798557673554000, 0, 30000000, 1798557673530000),
-('default', 'stuck', '', 0, 203606667395749716, 1798557676021000, 'old', 'https://old.test', 1798557676021000, 1798557676021000, 1798557706021000, 0, 30000000, 1798557676021000),
-('default', 'summary', '', 0, 0, 1798557675646000, 'old', 'https://old.test', 1798557675646000, 1798557675646000, 1798557675788000, 0, 30000000, 1798557675646000);
+('default', 'broken', '', 0, 0, 1798688167269000, 'old', 'https://old.test', 1798688167269000, 1798688167269000, 1798688167285000, 0, 30000000, 1798688167269000),
+('default', 'digest', '', 0, 0, 1798688167287000, 'old', 'https://old.test', 1798688167287000, 1798688167287000, 1798688167297000, 0, 30000000, 1798688167287000),
+('default', 'flaky', '', 0, 0, 1798688167294000, 'old', 'https://old.test', 1798688167294000, 1798688167294000, 1798688167303000, 0, 30000000, 1798688167294000),
+('default', 'import', 'Zoë''s \ 店 🦀', 0, 3851100066095092347, 1798688166681000, 'old', 'https://old.test', 1798688166681000, 1798688166681000, 1798688196681000, 0, 30000000, 1798688166681000),
+('default', 'leader.shards', '', 0, 0, 1798688167245000, 'old', 'https://old.test', 1798688167245000, 1798688167245000, 1798688169258000, 0, 4000000, 1798688167245000),
+('default', 'leader.shards', '', 1, 0, 1798688167242000, 'old', 'https://old.test', 1798688167242000, 1798688167242000, 1798688169258000, 0, 4000000, 1798688167242000),
+('default', 'report', '', 0, 0, 1798688166584000, 'old', 'https://old.test', 1798688166584000, 1798688166584000, 1798688166592000, 0, 30000000, 1798688166584000),
+('default', 'stuck', '', 0, 3851100066095092422, 1798688168017000, 'old', 'https://old.test', 1798688168017000, 1798688168017000, 1798688198017000, 0, 30000000, 1798688168017000),
+('default', 'summary', '', 0, 0, 1798688167269000, 'old', 'https://old.test', 1798688167269000, 1798688167269000, 1798688167289000, 0, 30000000, 1798688167269000);
 
 INSERT INTO leader_ledgers ("namespace", "name", "key", "done_at", "tick_done_at", "whole_from", "spent_at", "gaps") VALUES
-('default', 'nightly', '', NULL, NULL, 1798592400000000, NULL, NULL);
+('default', 'nightly', '', NULL, NULL, 1798765200000000, NULL, NULL);
 
 INSERT INTO leader_progress ("namespace", "scheduled_at", "serial", "done", "total") VALUES
-('default', 1798557676000000, 203606667395749700, 1, 2);
+('default', 1798688168000000, 3851100066095092361, 1, 2);
 
 INSERT INTO leader_sessions ("namespace", "token_hash", "name", "password_hash", "expires_at") VALUES
-('default', '889d5e7fe8bcc309f25cd46edd964807c8073cfa2484bfad52bed8f52685af43', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$+SEHPOseQJkT732AJyOVjg$aSCTu+w5N0udJNzc9N6BjR4nwmNLDBFPvHKOm5Wq0e8', 1798600875268000);
+('default', '85f6b65d1b20efa0dcbbf25d084e13ab7f4a0c9c453bea4dd701544eab991435', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$MDcnP9BRvBmYHUwINiJgwA$EgkYzATM1HDL4JChKLd82aCJQg6lyKmMrg2kB3VwDfY', 1798731367209000);
 
 INSERT INTO leader_shard_counts ("namespace", "shards") VALUES
 ('default', 2);
 
 INSERT INTO leader_sign_ins ("namespace", "name", "attempts", "expires_at") VALUES
-('default', 'stranger', 6, 1798558573880000);
+('default', 'stranger', 6, 1798689066750000);
 
 INSERT INTO leader_uniques ("namespace", "name", "key", "scheduled_at", "serial", "kept_until") VALUES
-('default', 'summary', 'Zoë''s \ 店 🦀', 7258118400000000, 203606667395749713, 1798557675781000);
+('default', 'summary', 'Zoë''s \ 店 🦀', 7258118400000000, 3851100066095092372, 1798688167273000);
 
 INSERT INTO leader_users ("namespace", "name", "role", "password_hash", "disabled", "created_at") VALUES
-('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$+SEHPOseQJkT732AJyOVjg$aSCTu+w5N0udJNzc9N6BjR4nwmNLDBFPvHKOm5Wq0e8', 0, 1798557673858000);
+('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$MDcnP9BRvBmYHUwINiJgwA$EgkYzATM1HDL4JChKLd82aCJQg6lyKmMrg2kB3VwDfY', 0, 1798688166742000);
 
 INSERT INTO leader_versions ("version", "compatible_from", "applied_at", "nonce") VALUES
-(1, 1, 1798557673272000, 6124832718627178571),
-(2, 1, 1798557673277000, 8853590400988088333),
-(3, 1, 1798557673285000, 6412818887823855372),
-(4, 1, 1798557673353000, -420243055029176560);
+(1, 1, 1798688166501000, -678604190405101170),
+(2, 1, 1798688166502000, -5677118567785153677),
+(3, 1, 1798688166502000, -7712128535432698548),
+(4, 1, 1798688166536000, -8430771001344377152);
