@@ -90,9 +90,10 @@ pub(super) fn accounting(run: &Run) -> Verdict {
             Fact::Job { line, cause: Cause::Edit, .. } if let Some(old) = tables.jobs.get(&line) => {
                 excused.extend(collision(tables, old, entry).filter(|_| !run.is_straight(old.serial)));
             }
-            // A clock that is set back comes again to the time for which a job was away.
+            // After a jump, the time for which a job was away may come again, or be recorded under the schedule that
+            // a node last saw.
             Fact::Job { row: Some(job), cause: Cause::Edit, .. }
-                if run.went_back && run.restored.contains(&job.serial) =>
+                if !run.is_steady && run.restored.contains(&job.serial) =>
             {
                 excused.push((job.serial, 0..entry.clock + 1));
             }
