@@ -95,7 +95,7 @@ pub(super) fn accounting(run: &Run) -> Verdict {
             Fact::Job { row: Some(job), cause: Cause::Edit, .. }
                 if !run.is_steady && run.restored.contains(&job.serial) =>
             {
-                excused.push((job.serial, 0..entry.clock + 1));
+                excused.push((job.serial, 0..job.cursor.unwrap_or(0).max(entry.clock + 1)));
             }
             Fact::Enqueued(id) => ensure(tables.executions.contains_key(&id), "a task was not stored", entry)?,
             Fact::Execution { id, row: None, .. } => {

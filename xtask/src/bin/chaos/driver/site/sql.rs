@@ -179,6 +179,10 @@ impl Site for Sql {
 /// Makes the application's tables, and gives the replicas' login.
 async fn prepare(database: &Database, target: Target) -> Result<Url> {
     let key = if target == Target::Galera { "id SERIAL PRIMARY KEY," } else { "" };
+    if target == Target::Sqlite {
+        // As the library does with a new file. Otherwise a reader stops every writer.
+        database.execute("PRAGMA journal_mode = WAL").await;
+    }
     database.execute(&TABLES.replace("{key}", key)).await;
     let mut login = database.url();
     if database.backend() == Backend::MySql {
