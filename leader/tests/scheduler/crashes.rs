@@ -155,11 +155,13 @@ pub(crate) fn sabotage(backend: Backend, event: &str, when: &str, at_commit: boo
             "DROP FUNCTION fail CASCADE",
         ),
         Backend::MySql => {
-            let body = format!("FOR EACH ROW IF {when} THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sabotage'; END IF");
+            let body =
+                format!("FOR EACH ROW IF {when} THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'sabotage'; END IF");
             let mut create = vec![format!("CREATE TRIGGER fail AFTER {event} {body}")];
             // A tick that is taken at once is inserted as claimed.
             let is_claim = when.contains("'claimed'");
-            create.extend(is_claim.then(|| format!("CREATE TRIGGER fail_too AFTER INSERT ON leader_executions {body}")));
+            create
+                .extend(is_claim.then(|| format!("CREATE TRIGGER fail_too AFTER INSERT ON leader_executions {body}")));
             (create.join("; "), "DROP TRIGGER fail; DROP TRIGGER IF EXISTS fail_too")
         }
         // `FAIL` undoes nothing by itself, not even its own statement.

@@ -136,7 +136,9 @@ impl Firer {
                 None => batches[0].extend(firings),
             }
         }
-        planner.avoid_records(&mut batches).await;
+        for name in planner.avoid_records(&mut batches).await {
+            self.handlers.entry(name).and_modify(|handler| handler.scan.missed(reading.local));
+        }
         for firings in batches.iter().filter(|firings| !firings.is_empty()) {
             let halves = firings.chunks(firings.len().div_ceil(2).max(ONE_REQUEST));
             let results = join_all(halves.clone().map(|firings| self.fire(firings, reading))).await;

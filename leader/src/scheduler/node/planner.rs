@@ -1,6 +1,7 @@
 //! Plans the ticks of the jobs that one request has found due.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -55,8 +56,8 @@ impl<'a> Planner<'a> {
     /// Stops each plan at a range that would not be stored, since its first tick has a record and so its id is taken.
     ///
     /// That comes of a cursor that has gone back, as with the clock. The ticks that follow are left to the next round.
-    /// So is a job whose records can't be read.
-    pub(super) async fn avoid_records(&self, batches: &mut [Vec<Firing>]) {
+    /// So is a job whose records can't be read, and the names of those jobs are returned.
+    pub(super) async fn avoid_records(&self, batches: &mut [Vec<Firing>]) -> Vec<Arc<str>> {
         let ranges = |Firing { job, plan, .. }: &Firing| {
             let long = plan.skips.iter().filter(|(first, skip)| *first < skip.last_tick);
             long.map(|(first, skip)| (ExecutionId { scheduled_at: *first, serial: job.serial }, *skip))
@@ -66,8 +67,9 @@ impl<'a> Planner<'a> {
             ranges(firing).into_iter().map(|(id, _)| (id, Line::new(&firing.job.name, &firing.job.key)))
         });
         let questions: Vec<_> = questions.collect();
+        let mut left_out = Vec::new();
         if questions.is_empty() {
-            return;
+            return left_out;
         }
         let answers = join_all(self.node.standings.send_all(questions.clone())).await;
         let mut recorded = HashMap::new();
@@ -79,6 +81,7 @@ impl<'a> Planner<'a> {
                     for firings in &mut *batches {
                         firings.retain(|firing| firing.job.serial != id.serial);
                     }
+                    left_out.push(line.name);
                 }
             }
         }
@@ -91,6 +94,7 @@ impl<'a> Planner<'a> {
                 *plan = Cursor { schedule, next_at: job.next_at, starts_at: job.starts_at }.stop_after(plan, ticks);
             }
         }
+        left_out
     }
 
     fn firing(&mut self, job: Due) -> Option<Firing> {

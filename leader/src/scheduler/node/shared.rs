@@ -141,10 +141,7 @@ fn ends(client: &Client) -> Arc<Batcher<End, Ended>> {
     let bytes = |end: &End| end.verdict.error.as_deref().into_iter().chain(end.errors.as_deref()).map(str::len).sum();
     Batcher::on(&client.factory.0.keeper, &client.store, bytes, |store, ends| {
         Box::pin(async move {
-            let halves =
-                ends.chunks(if std::env::var_os("ONE").is_some() { 512 } else { ends.len().div_ceil(2).max(100) });
-            let ended = futures_util::future::join_all(halves.map(|ends| store.finish(ends))).await;
-            let ended = ended.into_iter().collect::<Result<Vec<_>, _>>().map(|halves| halves.concat());
+            let ended = store.finish(ends).await;
             ended.inspect_err(|error| tracing::warn!(target: "leader", ?error, "could not record attempts"))
         })
     })

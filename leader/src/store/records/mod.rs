@@ -15,6 +15,8 @@ mod store;
 mod table;
 
 pub(crate) use self::address::{Address, Endpoint, Login, Tls};
+#[cfg(feature = "scheduler")]
+pub(crate) use self::candidates::CLOCK_SLACK;
 #[cfg(any(feature = "etcd", feature = "kubernetes"))]
 pub(crate) use self::clock::DateClock;
 pub(crate) use self::contract::{Content, Entry, Finding, Listing, Reading, Records, Setup, Write};

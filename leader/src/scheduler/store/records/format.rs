@@ -13,7 +13,7 @@ use crate::scheduler::store::work::Line;
 /// What keeps a job's record within the 256 KiB that Kubernetes allows.
 pub(super) const MAX_BACKLOG: u32 = 1_000;
 pub(super) const MAX_CHECKPOINT: usize = 16 << 10;
-const KEPT_EXECUTIONS: usize = 10;
+pub(super) const KEPT_EXECUTIONS: usize = 10;
 const KEPT_GAPS: usize = 50;
 const KEPT_ERROR: usize = 500;
 

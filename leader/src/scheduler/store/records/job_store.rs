@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use futures_util::future::{join_all, try_join_all};
 use jiff::Timestamp;
 
-use super::format::{MAX_BACKLOG, MAX_CHECKPOINT};
+use super::format::{KEPT_EXECUTIONS, MAX_BACKLOG, MAX_CHECKPOINT};
 use super::shelf::Shelf;
 use crate::error::{Error, ErrorKind};
 use crate::event::Sample;
@@ -208,8 +208,10 @@ impl JobStore for RecordJobs {
 
     /// The handlers come last, as they hold the sign that there is something to do.
     async fn realign(&self, _: u64) -> Result<(), Error> {
-        let lines: Vec<_> = self.0.all().await?.0.jobs.into_keys().collect();
-        each(lines.iter().map(|line| self.0.change_job(&line.name, None, |tables, now| tables.realign_job(line, now))))
+        let (mut all, now) = self.0.all().await?;
+        let is_behind = all.see_clock(now);
+        let realign = |line: &Line, tables: &mut Tables, now| tables.realign_job(line, is_behind, KEPT_EXECUTIONS, now);
+        each(all.jobs.keys().map(|line| self.0.change_job(&line.name, None, |tables, now| realign(line, tables, now))))
             .await?;
         self.0.change_handlers(None, Tables::realign_handlers).await
     }

@@ -90,7 +90,9 @@ impl Tables {
 
     /// Prunes all but the latest `count` finished executions, and those that are still needed.
     pub(crate) fn keep_latest(&mut self, count: usize, now: Timestamp) {
-        if let Some(oldest) = self.finished.keys().nth_back(count.saturating_sub(1)) {
+        // Those that ran while the clock was ahead are kept besides, so that they don't run again.
+        let mut past = self.finished.keys().filter(|id| id.scheduled_at <= now);
+        if let Some(oldest) = past.nth_back(count.saturating_sub(1)) {
             self.fold(*oldest, usize::MAX, now, |_| true);
         }
     }

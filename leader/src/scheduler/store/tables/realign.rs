@@ -7,14 +7,12 @@ use jiff::Timestamp;
 use super::rows::Tables;
 use crate::scheduler::model::{Closed, Edit, Schedule, Skip};
 use crate::scheduler::store::work::Line;
+use crate::store::records::CLOCK_SLACK;
 use crate::time::{before, until};
-
-/// More than two nodes can disagree by about the time of a server that tells it only to the second.
-const SLACK: Duration = Duration::from_secs(10);
 
 /// How far the clock has gone back since it showed `time`, if it surely has.
 fn setback(time: Option<Timestamp>, now: Timestamp) -> Option<Duration> {
-    time.map(|time| until(now, time)).filter(|setback| *setback > SLACK)
+    time.map(|time| until(now, time)).filter(|setback| *setback > CLOCK_SLACK)
 }
 
 impl Tables {
@@ -34,18 +32,24 @@ impl Tables {
         }
     }
 
-    /// For the rows of one job, which tell by themselves when they were last written.
-    pub(crate) fn realign_job(&mut self, line: &Line, now: Timestamp) {
-        let starts = self.open.values().filter_map(|open| open.record.started_at);
-        let setback = setback(self.jobs.values().map(|job| job.updated_at).chain(starts).max(), now);
-        self.edit(line, &Edit::Realign { rewinds: setback.is_some() }, now);
-        let Some(setback) = setback else { return };
-        self.jobs.values_mut().for_each(|job| job.updated_at = now);
-        for open in self.open.values_mut().filter(|open| open.available_at > now) {
-            open.available_at = before(open.available_at, setback).max(now);
-            open.record.started_at = open.record.started_at.min(Some(now));
+    /// For the rows of one job, of which at least `kept` finished executions are remembered. Besides `is_behind`, the
+    /// time of its last change shows whether the clock has gone back.
+    pub(crate) fn realign_job(&mut self, line: &Line, is_behind: bool, kept: usize, now: Timestamp) {
+        for open in self.open.values_mut() {
+            if let Some(lead) = setback(open.record.started_at, now) {
+                open.available_at = before(open.available_at, lead);
+                open.record.started_at = Some(now);
+            }
         }
-        self.shorten_ranges(now);
+        let is_behind = is_behind || setback(self.jobs.get(line).map(|job| job.updated_at), now).is_some();
+        // Ticks that ran early and are forgotten would run again, so such a job waits for the clock.
+        let may_repeat = self.finished.len() >= kept && self.finished.keys().all(|id| id.scheduled_at > now);
+        let rewinds = is_behind && !may_repeat;
+        self.edit(line, &Edit::Realign { rewinds }, now);
+        if rewinds {
+            self.jobs.values_mut().for_each(|job| job.updated_at = now);
+            self.shorten_ranges(now);
+        }
     }
 
     /// Ticks that were skipped while the clock was ahead are still to come, from where their cursors were taken back to.
@@ -70,5 +74,44 @@ impl Tables {
                 _ => true,
             }
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scheduler::model::{ExecutionId, ExecutionState};
+    use crate::scheduler::store::change::NewExecution;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+    const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+    fn line() -> Line {
+        Line::new("x", "")
+    }
+
+    /// A job that was made an hour ahead, has run `done` ticks there, and has one more waiting.
+    fn ahead(done: u32) -> Tables {
+        let (mut tables, made_at) = (Tables::default(), NOW + MINUTE * 60);
+        let schedule = Schedule::every(MINUTE).unwrap();
+        tables.edit(&line(), &Edit::Restore { schedule, last: None }, made_at);
+        for tick in 0..=done {
+            let id = ExecutionId { scheduled_at: made_at - MINUTE * (done - tick), serial: 1 };
+            tables.add(NewExecution::new(id, "x", ""));
+            if tick < done {
+                tables.close(id, ExecutionState::Done, None, made_at);
+            }
+        }
+        tables
+    }
+
+    #[test]
+    fn a_cursor_goes_back_only_if_every_early_run_is_remembered() {
+        for (done, cursor) in [(9, NOW + MINUTE), (10, NOW + MINUTE * 61)] {
+            let mut tables = ahead(done);
+            tables.realign_job(&line(), false, 10, NOW);
+            assert_eq!(tables.jobs[&line()].row.next_at, Some(cursor));
+            assert!(tables.open.iter().all(|(id, open)| open.available_at == id.scheduled_at), "a tick starts early");
+        }
     }
 }

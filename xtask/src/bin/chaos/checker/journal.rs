@@ -102,8 +102,6 @@ pub(super) struct Journal<'a> {
     pub(super) failovers: Vec<Span>,
     /// When there was load, and no fault.
     pub(super) loaded: Option<Span>,
-    /// The loads that went through.
-    pub(super) borne: BTreeSet<&'a str>,
     /// How many tasks of each handler were accepted.
     pub(super) ordered: BTreeMap<&'a str, i64>,
 
@@ -223,7 +221,6 @@ impl<'a> Journal<'a> {
     fn read_load(&mut self, word: &str, fields: &[&'a str]) -> Result<()> {
         match (word, fields) {
             ("loaded", [from, until]) => self.loaded = Some(Span { from: from.parse()?, until: until.parse()? }),
-            ("bore", [load]) => _ = self.borne.insert(load),
             ("ordered", [name, count]) => *self.ordered.entry(name).or_default() += count.parse::<i64>()?,
             ("bystander", [tick, at]) => {
                 let first = self.bystander.entry(tick.parse()?).or_insert(i64::MAX);

@@ -1,5 +1,7 @@
 //! What must hold under load.
 
+use std::collections::BTreeSet;
+
 use super::findings::{Findings, Flaw};
 use super::journal::{Journal, Span, Tasks};
 use super::safety::MAX_INTERRUPTIONS;
@@ -19,8 +21,6 @@ pub(super) fn bystander(journal: &Journal, findings: &mut Findings) {
         findings.require(is_on_time, Flaw::BystanderLate, || format!("the tick at {tick} was late by {late:?} µs"));
     }
     let was_loaded = lateness(journal).next().is_some()
-        && journal.borne.contains("old-snapshot")
-        && (journal.borne.contains("locked-rows") || journal.database.starts_with("SQLite"))
         && [BURST, LINE, HUNG, CRASH].iter().all(|name| journal.ordered.contains_key(name))
         && journal.crashes > 0;
     findings.require(was_loaded, Flaw::Idle, || "some kind of load was never applied".to_owned());
@@ -42,8 +42,14 @@ pub(super) fn tasks(journal: &Journal, findings: &mut Findings) {
     }
 }
 
-/// No task of a line is attempted once a later one has been.
+/// Each task of a line that is done was attempted, and none once a later one had been.
 pub(super) fn lines(journal: &Journal, findings: &mut Findings) {
+    let turns = journal.turns.iter().flat_map(|(key, turns)| turns.iter().map(move |(_, place)| (key, place)));
+    let attempted = turns.collect::<BTreeSet<_>>().len();
+    for Tasks { count, .. } in journal.tasks.iter().filter(|tasks| (tasks.name, tasks.state) == (LINE, "done")) {
+        let detail = || format!("{count} tasks of lines are done, and {attempted} were attempted");
+        findings.require(usize::try_from(*count).is_ok_and(|done| done <= attempted), Flaw::TaskLost, detail);
+    }
     for (key, turns) in &journal.turns {
         for (earlier, later) in turns.iter().zip(turns.iter().skip(1)) {
             let detail = || format!("in the line {key}, {earlier:?} came before {later:?}");

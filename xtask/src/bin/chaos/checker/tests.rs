@@ -6,8 +6,6 @@ const SOUND: &str = "\
 began 0 0
 loaded 900000 1100000
 bystander 1000000 1000100
-bore old-snapshot
-bore locked-rows
 ordered burst 2
 ordered line 2
 ordered hung 1
@@ -94,6 +92,7 @@ fn one_wrong_line_fails_a_sound_run() {
         ("ordered burst 1", Flaw::TaskLost),
         ("tasks burst dead 1 10", Flaw::TaskLost),
         ("tasks burst pending 1 0", Flaw::NotDrained),
+        ("tasks line done 3 0", Flaw::TaskLost),
         ("turn a 0 300", Flaw::LineOutOfOrder),
         ("loaded 1 2", Flaw::Idle),
         ("broke a panic", Flaw::ReplicaBroke),

@@ -26,14 +26,14 @@ impl Neighbour {
         Ok(Self { url, client, runtime })
     }
 
-    /// Gives the journal's lines on what it got done, which a fault of the database may keep it from.
-    pub(super) fn apply(&self, load: Load, fault: &Fault) -> Vec<String> {
-        let (ordered, held) =
-            self.runtime.block_on(async { tokio::join!(self.order(load, fault), self.hold(load, fault)) });
-        ordered.into_iter().chain(held.is_ok().then(|| format!("bore {}", fault.name))).collect()
+    /// Has `note` add the journal's line on the tasks that are accepted.
+    pub(super) fn apply(&self, load: Load, fault: &Fault, note: impl Fn(String)) -> Result<()> {
+        let both = async { tokio::join!(self.order(load, fault, note), self.hold(load, fault)) };
+        let (ordered, held) = self.runtime.block_on(both);
+        ordered.and(held)
     }
 
-    async fn order(&self, load: Load, fault: &Fault) -> Option<String> {
+    async fn order(&self, load: Load, fault: &Fault, note: impl Fn(String)) -> Result<()> {
         let began = now();
         let tasks = match load {
             Load::Burst | Load::OldSnapshot | Load::SlowLink => vec![Task::new(BURST).independent(); BURST_SIZE],
@@ -43,10 +43,11 @@ impl Neighbour {
                 vec![task; CONCURRENCY as usize * (NODES + 1)]
             }
             Load::Crash => vec![Task::new(CRASH).independent()],
-            Load::LockedRows => return None,
+            Load::LockedRows => return Ok(()),
         };
         let name = tasks[0].name().to_owned();
-        Some(format!("ordered {name} {}", self.client.enqueue_all(tasks).await.ok()?.len()))
+        note(format!("ordered {name} {}", self.client.enqueue_all(tasks).await?.len()));
+        Ok(())
     }
 
     /// Keeps a transaction open for as long as the load lasts, if it has one.

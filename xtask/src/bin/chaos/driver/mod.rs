@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ScopedJoinHandle, sleep};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use xtask::Target;
 
 use self::load::Neighbour;
@@ -56,7 +56,9 @@ pub(crate) fn run(
             run.bear_load()?;
             // Only now, since it makes no promise to the bystander.
             if let Some(program) = last_release {
-                lock(&run.nodes[0]).deploy(program)?;
+                let mut node = lock(&run.nodes[0]);
+                node.deploy(program)?;
+                ensure!(node.wait_until_ready(PATIENCE), "the last release did not start");
             }
             run.bear_faults(plan::draw(target, faults, seed))?;
             run.settle(&is_settled)
@@ -98,7 +100,8 @@ impl<'a> Run<'a> {
     fn bear_load(&self) -> Result<()> {
         let (loads, from) = (plan::loads(self.target), now());
         if !loads.is_empty() {
-            self.overlap(&loads, |load| self.apply(load))?;
+            let apply = |load: &Fault| self.apply(load)?.with_context(|| format!("could not apply {}", load.name));
+            self.overlap(&loads, apply)?;
             self.note(format!("loaded {from} {}", now()));
             sleep(ON_TIME);
         }
@@ -153,7 +156,8 @@ impl<'a> Run<'a> {
             }
             Kind::Network(kind) => self.networks[fault.node].suffer(kind, fault),
             Kind::Database(_) | Kind::Cluster(_) => lock(&self.site).suffer(fault)?,
-            Kind::Load(_) => self.apply(fault)?,
+            // Another fault may keep it from the database.
+            Kind::Load(_) => drop(self.apply(fault)?),
             Kind::RollingRestart => {
                 for node in &self.nodes {
                     let mut node = lock(node);
@@ -166,17 +170,17 @@ impl<'a> Run<'a> {
         if fault.kind.strikes_the_store() { lock(&self.site).recover() } else { Ok(()) }
     }
 
-    fn apply(&self, fault: &Fault) -> Result<()> {
+    /// The inner error is the database's.
+    fn apply(&self, fault: &Fault) -> Result<Result<()>> {
         let (Kind::Load(load), Some(neighbour)) = (fault.kind, &self.neighbour) else {
             bail!("{} is no load of this store", fault.name)
         };
-        thread::scope(|scope| {
+        Ok(thread::scope(|scope| {
             if load == Load::SlowLink {
                 scope.spawn(|| self.networks[fault.node].slow_down(fault.length));
             }
-            neighbour.apply(load, fault).into_iter().for_each(|line| self.note(line));
-        });
-        Ok(())
+            neighbour.apply(load, fault, |line| self.note(line))
+        }))
     }
 
     fn note(&self, line: String) {

@@ -1,12 +1,14 @@
 //! A replica's successive processes.
 
 use std::env;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use signal_hook::consts::{SIGKILL, SIGTERM};
 use xtask::kit::{Process, command_with_skewed_clock};
 
 use super::plan::{Fault, ProcessFault};
@@ -85,7 +87,8 @@ impl Node {
 
     fn reap(&mut self) {
         let status = self.process.wait();
-        if status.code().is_some_and(|code| code != 0) {
+        let is_ours = |signal| [SIGKILL, SIGTERM].contains(&signal);
+        if !status.success() && !status.signal().is_some_and(is_ours) {
             self.log.push(format!("broke node {} ended with {status}", self.setup.node));
         }
     }

@@ -152,7 +152,7 @@ impl Fault {
     pub(super) fn lane(&self) -> (u8, usize) {
         match self.kind {
             Kind::Process(_) => (0, self.node),
-            Kind::Network(_) => (1, self.node),
+            Kind::Network(_) | Kind::Load(Load::SlowLink) => (1, self.node),
             Kind::Database(_) | Kind::Cluster(_) => (2, 0),
             Kind::RollingRestart => (3, 0),
             Kind::Load(load) => (4, load as usize),
