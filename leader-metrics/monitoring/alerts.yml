@@ -48,7 +48,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Runs of {{ $labels.name }} are failing"
-          description: Most of its recent runs failed, panicked or timed out. The log has the error under "run finished".
+          description: Most of its recent runs failed, panicked or timed out. The log has the error under "attempt failed", "execution dead" or "run finished".
 
       # Eight days, so that a weekly job has a run to compare with.
       - alert: LeaderJobRunningTooLong

@@ -37,7 +37,7 @@ pub(crate) struct Cli {
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Globals {
-    /// A postgres://, mysql://, mariadb:// or sqlite: URL
+    /// A postgres://, mysql://, mariadb:// or sqlite: URL; for `doctor` and `leases`, that of any store
     #[arg(long, global = true, env = "LEADER_URL", hide_env_values = true)]
     pub(crate) url: Option<String>,
     /// The application's namespace
