@@ -67,7 +67,7 @@ fn main() -> anyhow::Result<ExitCode> {
 
 /// A replica with no additions.
 fn build_last_release() -> anyhow::Result<PathBuf> {
-    let main = "#![allow(unused)] mod replica; mod workload; \
+    let main = "#![allow(missing_docs, unused)] mod replica; mod workload; \
                 fn main() -> anyhow::Result<()> { replica::run(&replica::Setup::from_env().unwrap(), None) }";
     xtask::kit::build_against_last_release("chaos", "chaos", Some(main))
 }

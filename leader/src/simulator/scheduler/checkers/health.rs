@@ -34,7 +34,8 @@ pub(super) fn behind(run: &Run) -> Verdict {
                 for (line, job) in tables.jobs.iter().filter(|(_, job)| !unscheduled.contains(&job.serial)) {
                     let (is_behind, is_reported) = (is_behind(run, tables, *line, job, entry), reported.contains(line));
                     if !run.restored.contains(&job.serial) {
-                        ensure(is_reported || !is_behind, "a job is behind in silence", &about(*line, entry))?;
+                        let is_excused = is_reported || has_outlasted_retention(run, tables, *line, entry);
+                        ensure(is_excused || !is_behind, "a job is behind in silence", &about(*line, entry))?;
                         ensure(is_behind || !is_reported, "a healthy job is reported as behind", &about(*line, entry))?;
                     }
                 }
@@ -43,6 +44,13 @@ pub(super) fn behind(run: &Run) -> Verdict {
         }
         Ok(())
     })
+}
+
+/// What was pruned while the clock was ahead is known to mislead: a gap has made way for a later one that the correction
+/// takes back, or a tick that is still to come counts as done.
+fn has_outlasted_retention(run: &Run, tables: &Tables, line: Line, entry: &Entry) -> bool {
+    let misleads = |(id, kept): (Id, &Kept)| kept.is_pruned && (is_lapse(kept) || id.at > entry.clock);
+    run.went_back && tables.in_line(line).any(misleads)
 }
 
 fn is_behind(run: &Run, tables: &Tables, line: Line, job: &Job, entry: &Entry) -> bool {

@@ -69,8 +69,13 @@ impl Neighbour {
             _ => format!("BEGIN ISOLATION LEVEL {level}"),
         };
         let mut connection = Ledger::new(&self.url).connection().await?;
-        connection.execute(format!("{begin}; {reads}")).await?;
+        let script = format!("{begin}; {reads}");
+        // It may lose a deadlock with a replica.
+        if connection.execute(script.clone()).await.is_err() {
+            connection.execute(format!("ROLLBACK; {script}")).await?;
+        }
         sleep(fault.length).await;
-        connection.execute("ROLLBACK".to_owned()).await
+        // Closing the connection rolls back, unless Galera has done so for a write on another member.
+        Ok(())
     }
 }
