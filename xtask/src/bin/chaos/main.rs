@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::{panic, thread};
+use std::{fs, panic, thread};
 
 use anyhow::{Context, ensure};
 use clap::{Parser, value_parser};
@@ -40,6 +40,9 @@ struct Options {
     /// Keeps the journal of a run that passes too.
     #[arg(long)]
     keep: bool,
+    /// Runs nothing, and checks a journal that was kept.
+    #[arg(long, value_name = "JOURNAL", exclusive = true)]
+    check: Option<PathBuf>,
 }
 
 fn main() -> anyhow::Result<ExitCode> {
@@ -47,6 +50,12 @@ fn main() -> anyhow::Result<ExitCode> {
         return replica::run(&setup, Some(additions::ALL)).map(|()| ExitCode::SUCCESS);
     }
     let options = Options::parse();
+    if let Some(path) = &options.check {
+        let journal = fs::read_to_string(path).with_context(|| format!("could not read {}", path.display()))?;
+        let report = checker::check(&journal)?;
+        println!("{report}");
+        return Ok(if report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
     let is_alone = |target: &Target| !target.is_cluster();
     ensure!(!options.last_release || options.targets.iter().all(is_alone), "the last release runs on no cluster");
     let last_release = options.last_release.then(build_last_release).transpose()?;

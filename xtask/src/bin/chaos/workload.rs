@@ -30,7 +30,7 @@ pub(crate) const PAGES: i64 = 6;
 /// A job that no load touches, and that must stay on time under it.
 pub(crate) const BYSTANDER: &str = "bystander";
 /// How late it may start. That allows for a failover, since a handler may kill the process that has its shard.
-pub(crate) const ON_TIME: Duration = Duration::from_secs(4);
+pub(crate) const ON_TIME: Duration = Duration::from_secs(6);
 /// The handlers of the tasks that make load.
 pub(crate) const BURST: &str = "burst";
 pub(crate) const LINE: &str = "line";

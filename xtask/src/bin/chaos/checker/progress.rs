@@ -1,13 +1,18 @@
 //! What must have happened by the end.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::findings::{Findings, Flaw};
-use super::journal::{Fault, Holder, Journal, Store};
+use super::journal::{Fault, Holder, Journal, Span, Store};
 use crate::workload::{CAMPAIGN, GROUP, GROUP_SIZE, JOBS, ROUND, SINGLE, micros, writes_pages};
 
 /// How soon after each fault work must go on, though the next ones strike meanwhile.
 const RESUMPTION: Duration = Duration::from_secs(30);
+
+/// The faults that may stop a job on every replica at once. The time that they last doesn't count towards that.
+const STOPPAGES: [&str; 6] =
+    ["database-crash", "read-only", "locked-rows", "member-kill", "member-freeze", "member-cut-off"];
 
 /// Less than any skew that the driver applies.
 const SKEW: i64 = 2_000_000;
@@ -34,8 +39,20 @@ pub(super) fn resumptions<'a>(journal: &'a Journal) -> impl Iterator<Item = (&'a
 pub(super) fn resumed(journal: &Journal, findings: &mut Findings) {
     for (Fault { kind, span, .. }, wait) in resumptions(journal) {
         let detail = || format!("work went on {} ms after the {kind} that ended at {}", wait / 1_000, span.until);
-        findings.require(wait <= micros(RESUMPTION), Flaw::Stalled, detail);
+        let stopped = stopped(journal, Span { from: span.until, until: span.until + wait });
+        findings.require(wait - stopped <= micros(RESUMPTION), Flaw::Stalled, detail);
     }
+}
+
+/// For how much of `span` there was a stoppage.
+fn stopped(journal: &Journal, span: Span) -> i64 {
+    let stoppages = journal.faults.iter().filter(|fault| STOPPAGES.contains(&fault.kind));
+    let (mut total, mut counted_to) = (0, span.from);
+    for Span { from, until } in stoppages.map(|fault| fault.span).collect::<BTreeSet<_>>() {
+        total += (until.min(span.until) - from.max(counted_to)).max(0);
+        counted_to = counted_to.max(until);
+    }
+    total
 }
 
 /// After the healing, every slot has a holder that works, and every job has caught up and run a new tick.

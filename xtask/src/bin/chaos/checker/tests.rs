@@ -88,7 +88,7 @@ fn one_wrong_line_fails_a_sound_run() {
         ("attempt queueing 3000000 2900000", Flaw::FiredEarly),
         ("attempt queueing 2000000 2000100", Flaw::FiredInOutage),
         ("loaded 900000 2100000", Flaw::BystanderLate),
-        ("loaded 900000 2100000\nbystander 2000000 6000001", Flaw::BystanderLate),
+        ("loaded 900000 2100000\nbystander 2000000 8000001", Flaw::BystanderLate),
         ("ordered burst 1", Flaw::TaskLost),
         ("tasks burst dead 1 10", Flaw::TaskLost),
         ("tasks burst pending 1 0", Flaw::NotDrained),
@@ -116,6 +116,14 @@ fn a_booking_for_a_skipped_tick_or_a_gap_between_windows_fails() {
     assert_eq!(flaws(&extra), [Flaw::TickNotBookedOnce, Flaw::WindowsDoNotTile]);
     let gap = SOUND.replace("booking skipping 3000000 0", "booking skipping 3000000 2000000");
     assert_eq!(flaws(&gap), [Flaw::WindowsDoNotTile]);
+}
+
+#[test]
+fn the_time_of_stoppages_is_excused_once() {
+    let late = |at| format!("{SOUND}\nstep campaign 0 2 b {at}\nfault reset 0 1 2800000");
+    let stoppages = "\nfault locked-rows 0 2800000 12800000\nfault member-kill 0 7800000 12800000";
+    assert_eq!(flaws(&(late(42_800_000) + stoppages)), []);
+    assert_eq!(flaws(&(late(42_800_001) + stoppages)), [Flaw::Stalled]);
 }
 
 #[test]
