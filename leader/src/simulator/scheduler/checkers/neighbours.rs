@@ -93,9 +93,9 @@ pub(super) fn claims(run: &Run) -> Verdict {
         };
         let harm: u32 = run.trace.iter().take_while(|fault| fault.at <= entry.at).map(harm).sum();
         // The time that a node leaves to others is counted from a failure that it has seen itself, and one that is
-        // drained sees none.
+        // drained or starting sees none.
         let had_outage = run.has(Action::Outage);
-        let has_seen_it = run.scenario.is_calm() && !run.has(Action::Drain);
+        let has_seen_it = run.scenario.is_calm() && !run.has(Action::Drain) && !run.scenario.has_poison;
         let must_wait = results.contains(&(id, claimant)) && harm == 0 && !is_obstructed && has_seen_it;
         let is_explained = harm > 1 || (harm == 1 && is_obstructed) || (had_outage && !must_wait);
         ensure(is_explained, "a healthy node loses a claim", entry)
