@@ -30,7 +30,7 @@ impl SchemaPlan {
     /// The plan for a database at `from_version`. From 0, the script is the canonical one.
     ///
     /// ```
-    /// use leader::admin::SchemaPlan;
+    /// use leader::admin::internal::SchemaPlan;
     /// use leader::store::sql::{Dialect, Schema};
     ///
     /// let plan = SchemaPlan::new(&Schema::new(), Dialect::MySql, 0)?;
