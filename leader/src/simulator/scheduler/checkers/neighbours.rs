@@ -35,8 +35,8 @@ pub(in crate::simulator::scheduler) fn bystanders_ticks(run: &Run) -> Vec<(Micro
     };
     let fault = |entry: &Entry| match entry.fact {
         Fact::Fault { until, .. } | Fact::Acted { action: Action::Outage, until } => Some(until + RECOVERY),
-        // A node that leaves as it registers may count as live for a lease more.
-        Fact::Acted { action: Action::Deploy, .. } => Some(entry.at + SHARD_LEASE),
+        // A node that leaves as it registers may count as live for a lease more, and the others for a poll after that.
+        Fact::Acted { action: Action::Deploy, .. } => Some(entry.at + SHARD_LEASE * 5 / 4),
         Fact::ClockSet { .. } => Some(NEVER),
         _ => None,
     };

@@ -97,6 +97,13 @@ pub(super) fn accounting(run: &Run) -> Verdict {
             {
                 excused.push((job.serial, 0..job.cursor.unwrap_or(0).max(entry.clock + 1)));
             }
+            // A job that is restored may write a shorter range in the place of one that has been pruned.
+            Fact::Execution { id, row: Some(_), .. }
+                if let Some(kept) = tables.executions.get(&id)
+                    && kept.is_pruned =>
+            {
+                excused.push((id.serial, id.at..kept.last(id) + 1));
+            }
             Fact::Enqueued(id) => ensure(tables.executions.contains_key(&id), "a task was not stored", entry)?,
             Fact::Execution { id, row: None, .. } => {
                 ensure(!tables.executions[&id].is_open(), "an unfinished execution is deleted", entry)?;
