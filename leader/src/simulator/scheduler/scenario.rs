@@ -24,7 +24,7 @@ pub(super) const ORIGIN: Micros = 1_000 * SECOND;
 pub(super) struct Scenario {
     pub(super) nodes: usize,
     pub(super) shards: u32,
-    /// Of each node. A quarter of them covers the handlers that may hang.
+    /// Of each node. A quarter of them is one for each handler that may hang.
     pub(super) slots: u32,
     pub(super) grace: Micros,
     pub(super) retention: Micros,
