@@ -13,6 +13,9 @@ const POLL: Micros = SECOND;
 /// The longest that a call which hung before the faults healed is waited for, on a slow clock.
 const HANG: Micros = 1_100 * MILLISECOND;
 
+/// For how long a node whose lease was taken from it leaves the first try to others, on a slow clock.
+const COURTESY: Micros = 2_100 * MILLISECOND;
+
 /// Work on a machine that is running ends by the store's expiry, even if nothing else would wake it.
 pub(super) fn prompt_stop(run: &Run) -> Verdict {
     let mut expiries = BTreeMap::new();
@@ -54,9 +57,11 @@ pub(super) fn health(run: &Run) -> Verdict {
 /// Once the faults have healed, no slot stays free while someone waits for it, and every node gets its turn.
 pub(super) fn progress(run: &Run) -> Verdict {
     let (mut table, mut waiting, mut gone, mut served) = (Table::default(), BTreeMap::new(), BTreeSet::new(), 0);
+    let mut yields_until = BTreeMap::new();
     for entry in &run.trace {
         if matches!(entry.fact, Fact::Stored { .. }) && entry.at > run.scenario.faults.heal_at {
-            for &(key, since) in waiting.values() {
+            for (machine, &(key, since)) in &waiting {
+                let since = yields_until.get(machine).copied().unwrap_or(0).max(since);
                 let free_since = table.full_until(key, &run.scenario).max(run.scenario.faults.heal_at + HANG);
                 ensure(entry.at <= free_since.max(since) + POLL, "a slot stayed free while a caller waited", entry)?;
             }
@@ -67,6 +72,7 @@ pub(super) fn progress(run: &Run) -> Verdict {
             Fact::Waiting { key } => {
                 waiting.insert(entry.machine, (key, entry.at));
             }
+            Fact::Holding { event: Holding::Lost, .. } => drop(yields_until.insert(entry.machine, entry.at + COURTESY)),
             Fact::Began(_) => drop(waiting.remove(&entry.machine)),
             Fact::Fault { kind: Fault::Crash | Fault::Shutdown, .. } => {
                 gone.insert(entry.machine);
