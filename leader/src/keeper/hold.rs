@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::SetOnce;
-use tokio_util::sync::CancellationToken;
 
 use super::caller::Caller;
 use crate::error::{Error, ErrorKind};
@@ -24,10 +23,10 @@ pub(crate) struct Hold {
     pub(crate) grant: Grant,
     pub(crate) holder: HolderId,
     pub(crate) since: Moment,
-    /// Cancelled once the holder may no longer act, for whatever reason.
-    pub(crate) over: CancellationToken,
-    /// Cancelled when the holder is asked to finish soon.
-    pub(crate) stopping: CancellationToken,
+    /// Set once the holder may no longer act, for whatever reason.
+    pub(crate) over: SetOnce<()>,
+    /// Set when the holder is asked to finish soon.
+    pub(crate) stopping: SetOnce<()>,
     /// The row of a JVM's ShedLock table that it holds too.
     pub(super) row: OnceLock<Arc<SharedRow>>,
     wake: bool,
@@ -83,8 +82,8 @@ impl Hold {
             grant,
             holder,
             since,
-            over: CancellationToken::new(),
-            stopping: CancellationToken::new(),
+            over: SetOnce::new(),
+            stopping: SetOnce::new(),
             row: OnceLock::new(),
             wake,
             state,
@@ -113,8 +112,8 @@ impl Hold {
     }
 
     fn end(&self) {
-        self.over.cancel();
-        self.stopping.cancel();
+        let _was_over = self.over.set(());
+        self.ask_to_stop();
         if let Some(dependant) = self.dependant.get().and_then(Weak::upgrade) {
             dependant.dismiss();
         }
@@ -155,6 +154,10 @@ impl Hold {
     /// The store says that the lease has passed on.
     pub(crate) fn lose(&self) {
         self.mark_lost(&mut self.state());
+    }
+
+    pub(crate) fn ask_to_stop(&self) {
+        let _was_asked = self.stopping.set(());
     }
 
     /// Tells the holder to stop, without yet giving up the lease.

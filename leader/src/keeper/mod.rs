@@ -67,7 +67,7 @@ impl Keeper {
     pub(crate) fn keep(&self, hold: &Arc<Hold>) {
         self.renewer.keep(hold);
         if self.draining.is_cancelled() {
-            hold.stopping.cancel();
+            hold.ask_to_stop();
         }
     }
 

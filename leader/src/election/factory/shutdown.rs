@@ -51,7 +51,7 @@ impl ElectorFactory {
         let drained_by = runtime.now() + self.0.drain_timeout;
         Lease::spare_callers(keeper);
         keeper.draining.cancel();
-        keeper.renewer.holds().iter().for_each(|hold| hold.stopping.cancel());
+        keeper.renewer.holds().iter().for_each(|hold| hold.ask_to_stop());
         runtime.timeout(self.0.drain_timeout, drain).await;
         keeper.closing.cancel();
         if runtime.timeout(drained_by.since(runtime.now()), keeper.work.drained()).await.is_none() {

@@ -93,19 +93,19 @@ impl Lease {
     /// Waits until the lease is no longer [held](Self::is_held): it was lost, released, resigned or cancelled.
     pub async fn lost(&self) {
         if self.is_held() {
-            self.hold.over.cancelled().await;
+            self.hold.over.wait().await;
         }
     }
 
     /// Whether the body has been asked to finish: a shutdown has begun, or the lease is no longer held.
     pub fn is_stopping(&self) -> bool {
-        !self.is_held() || self.hold.stopping.is_cancelled()
+        !self.is_held() || self.hold.stopping.initialized()
     }
 
     /// Waits until the body is [asked to finish](Self::is_stopping).
     pub async fn stopping(&self) {
         if !self.is_stopping() {
-            self.hold.stopping.cancelled().await;
+            self.hold.stopping.wait().await;
         }
     }
 

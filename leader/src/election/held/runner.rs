@@ -28,7 +28,7 @@ where
 {
     let Lease { hold, keeper } = lease;
     keeper.renewer.renew_on_spare_thread();
-    let mut over = pin!(hold.over.cancelled());
+    let mut over = pin!(hold.over.wait());
     let mut out_of_time = pin!(async {
         let Some(timeout) = timeout else { return pending().await };
         keeper.runtime.sleep(timeout).await;

@@ -99,7 +99,7 @@ impl Execution {
             Completion::NotCalled if is_interrupted => Completion::Interrupted,
             completion => completion,
         };
-        let is_stopping = self.claimed.as_ref().is_some_and(|claimed| claimed.lease.hold.stopping.is_cancelled());
+        let is_stopping = self.claimed.as_ref().is_some_and(|claimed| claimed.lease.hold.stopping.initialized());
         Report { status, error, completion, advice: said.advice.clone(), is_stopping }
     }
 

@@ -1,6 +1,7 @@
 //! Which handler gets a node's next slot. Handlers are known by their numbers, and nothing here waits.
 
 use std::cmp::Reverse;
+use std::mem::replace;
 
 /// One handler's options and use.
 #[derive(Debug)]
@@ -8,17 +9,12 @@ struct Share {
     priority: i32,
     most: u32,
     running: u32,
+    /// Whether its one attempt is in a slot that was kept for it.
+    has_kept: bool,
     /// When it last got a slot.
     turn: u64,
     /// Whether it has executions that it could not start yet.
     is_waiting: bool,
-}
-
-/// One slot that is in use.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Permit {
-    pub(super) handler: usize,
-    is_kept: bool,
 }
 
 #[derive(Debug)]
@@ -35,7 +31,7 @@ pub(super) struct Limits {
 impl Limits {
     /// Takes each handler's priority, and the most attempts that it may have.
     pub(super) fn new(slots: u32, handlers: impl IntoIterator<Item = (i32, u32)>) -> Self {
-        let share = |(priority, most)| Share { priority, most, running: 0, turn: 0, is_waiting: false };
+        let share = |(priority, most)| Share { priority, most, running: 0, has_kept: false, turn: 0, is_waiting: false };
         let shares: Vec<_> = handlers.into_iter().map(share).collect();
         Self { idle: shares.len().try_into().unwrap_or(u32::MAX), shares, free: slots, keepable: slots / 4, turns: 0 }
     }
@@ -75,25 +71,25 @@ impl Limits {
         self.shares[handler].is_waiting = is_waiting;
     }
 
-    /// Gives a slot to a handler that has [room](Self::room).
-    pub(super) fn start(&mut self, handler: usize) -> Permit {
+    /// Gives a slot to a handler that has [room](Self::room). One that gets a second no longer needs one kept.
+    pub(super) fn start(&mut self, handler: usize) {
         let share = &mut self.shares[handler];
         let is_kept = share.running == 0 && self.free <= self.idle.min(self.keepable);
         self.turns += 1;
         self.free -= 1;
         self.idle -= u32::from(share.running == 0);
+        self.keepable += u32::from(replace(&mut share.has_kept, is_kept));
         self.keepable -= u32::from(is_kept);
         share.running += 1;
         share.turn = self.turns;
-        Permit { handler, is_kept }
     }
 
-    pub(super) fn end(&mut self, permit: Permit) {
-        let share = &mut self.shares[permit.handler];
+    pub(super) fn end(&mut self, handler: usize) {
+        let share = &mut self.shares[handler];
         share.running -= 1;
         self.free += 1;
         self.idle += u32::from(share.running == 0);
-        self.keepable += u32::from(permit.is_kept);
+        self.keepable += u32::from(replace(&mut share.has_kept, false));
     }
 }
 
@@ -103,8 +99,8 @@ mod tests {
 
     const ANY: u32 = u32::MAX;
 
-    fn fill(limits: &mut Limits, wanting: &[usize]) -> Vec<Permit> {
-        std::iter::from_fn(|| limits.next(wanting.iter().copied()).map(|handler| limits.start(handler))).collect()
+    fn fill(limits: &mut Limits, wanting: &[usize]) -> Vec<usize> {
+        std::iter::from_fn(|| limits.next(wanting.iter().copied()).inspect(|handler| limits.start(*handler))).collect()
     }
 
     fn running(limits: &Limits) -> Vec<u32> {
@@ -123,12 +119,26 @@ mod tests {
     #[test]
     fn kept_slots_come_to_at_most_a_quarter() {
         let mut limits = Limits::new(8, [(1, ANY), (0, ANY), (0, ANY), (0, ANY), (0, ANY)]);
-        let permits = fill(&mut limits, &[0, 1, 2, 3, 4]);
+        let started = fill(&mut limits, &[0, 1, 2, 3, 4]);
         assert_eq!(running(&limits), [6, 1, 1, 0, 0]);
-        limits.end(permits[0]);
-        limits.end(permits[7]);
+        limits.end(started[0]);
+        limits.end(started[7]);
         fill(&mut limits, &[0, 1, 2, 3, 4]);
         assert_eq!(running(&limits), [6, 1, 0, 1, 0]);
+    }
+
+    #[test]
+    fn a_handler_gives_back_its_kept_slot_once_it_has_others() {
+        let mut limits = Limits::new(8, [(0, ANY); 3]);
+        let first = fill(&mut limits, &[0]);
+        fill(&mut limits, &[1]);
+        for handler in first {
+            limits.end(handler);
+        }
+        fill(&mut limits, &[1]);
+        fill(&mut limits, &[0]);
+        fill(&mut limits, &[2]);
+        assert_eq!(running(&limits), [1, 6, 1]);
     }
 
     #[test]
@@ -141,7 +151,7 @@ mod tests {
     #[test]
     fn equals_take_turns_at_a_single_slot() {
         let mut limits = Limits::new(1, [(0, ANY); 3]);
-        let mut turn = || fill(&mut limits, &[0, 1, 2]).pop().inspect(|permit| limits.end(*permit)).unwrap().handler;
+        let mut turn = || fill(&mut limits, &[0, 1, 2]).pop().inspect(|handler| limits.end(*handler)).unwrap();
         assert_eq!([(); 5].map(|()| turn()), [0, 1, 2, 0, 1]);
     }
 
@@ -162,11 +172,14 @@ mod tests {
             let slots = random.u32(1..30);
             let handlers: Vec<_> = (0..random.usize(1..12)).map(|_| (random.i32(-1..2), random.u32(1..20))).collect();
             let mut limits = Limits::new(slots, handlers.clone());
-            let mut permits = Vec::new();
+            let mut started = Vec::new();
             for _ in 0..200 {
                 match limits.next([random.usize(..handlers.len())]) {
-                    Some(handler) if random.u8(..3) > 0 => permits.push(limits.start(handler)),
-                    _ if !permits.is_empty() => limits.end(permits.swap_remove(random.usize(..permits.len()))),
+                    Some(handler) if random.u8(..3) > 0 => {
+                        limits.start(handler);
+                        started.push(handler);
+                    }
+                    _ if !started.is_empty() => limits.end(started.swap_remove(random.usize(..started.len()))),
                     _ => {}
                 }
                 assert_eq!(running(&limits).iter().sum::<u32>() + limits.free, slots);

@@ -142,7 +142,7 @@ async fn stop_when_told(node: Arc<Node>, shards: Shards, _stopped: watch::Sender
     let runtime = &keeper.runtime;
     unless(keeper.draining.cancelled(), node.stopping.cancelled()).await;
     node.stopping.cancel();
-    node.slots.leases().iter().for_each(|lease| lease.hold.stopping.cancel());
+    node.slots.leases().iter().for_each(|lease| lease.hold.ask_to_stop());
     let drain = async {
         if runtime.timeout(node.tuning.drain_timeout, node.work.drained()).await.is_none() {
             node.cut_off.cancel();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::limits::{Limits, Permit};
+use super::limits::Limits;
 use super::scan::Scan;
 use crate::election::Lease;
 use crate::runtime::{Moment, Runtime};
@@ -60,7 +60,8 @@ impl Slots {
         if let Some(isolation) = offer.spent.isolation() {
             state.suspect = Some((offer.id, now + isolation));
         }
-        Slot { slots: Arc::clone(self), permit: state.limits.start(handler), id: offer.id }
+        state.limits.start(handler);
+        Slot { slots: Arc::clone(self), handler, id: offer.id }
     }
 
     /// The leases of the executions that have been taken.
@@ -72,13 +73,13 @@ impl Slots {
 /// One slot, until it is dropped.
 pub(super) struct Slot {
     slots: Arc<Slots>,
-    permit: Permit,
+    handler: usize,
     id: ExecutionId,
 }
 
 impl Slot {
     pub(super) fn handler(&self) -> usize {
-        self.permit.handler
+        self.handler
     }
 
     /// Notes that the execution has been taken.
@@ -86,7 +87,7 @@ impl Slot {
         let now = self.slots.runtime.now();
         let mut state = self.slots.lock();
         state.executions.insert(self.id, Some(lease.clone()));
-        state.scans[self.permit.handler].progressed(now);
+        state.scans[self.handler].progressed(now);
     }
 }
 
@@ -95,9 +96,9 @@ impl Drop for Slot {
         let now = self.slots.runtime.now();
         let mut state = self.slots.lock();
         let lease = state.executions.remove(&self.id).flatten();
-        state.limits.end(self.permit);
+        state.limits.end(self.handler);
         state.suspect.take_if(|(id, _)| *id == self.id);
-        let scan = &mut state.scans[self.permit.handler];
+        let scan = &mut state.scans[self.handler];
         if lease.is_some() {
             // The next in its line may be waiting, or it may be due again itself.
             scan.progressed(now);

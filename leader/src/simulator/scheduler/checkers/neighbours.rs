@@ -58,25 +58,9 @@ pub(super) fn bystander(run: &Run) -> Verdict {
     for (tick, deadline) in bystanders_ticks(run) {
         let is_it = |entry: &&Entry| matches!(entry.fact, Fact::Began(attempt) if attempt.line.handler == BYSTANDER && attempt.id.at >= tick);
         let began = run.trace.iter().find(is_it).or(run.trace.last()).unwrap();
-        ensure(began.at <= deadline || has_no_kept_slot(run, deadline), "the bystander is late", began)?;
+        ensure(began.at <= deadline, "the bystander is late", began)?;
     }
     Ok(())
-}
-
-/// Whether a node is full at `time`, and has as many handlers at work as it keeps slots. One alone never needs a kept slot.
-fn has_no_kept_slot(run: &Run, time: Micros) -> bool {
-    let mut running = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for entry in run.trace.iter().take_while(|entry| entry.at <= time) {
-        let attempts = running.entry(entry.machine).or_default();
-        match entry.fact {
-            Fact::Began(attempt) => drop(attempts.insert(attempt.number, attempt.line.handler)),
-            Fact::Ended(attempt, _) => drop(attempts.remove(&attempt.number)),
-            _ => {}
-        }
-    }
-    let slots = run.scenario.slots as usize;
-    let handlers = |attempts: &BTreeMap<_, _>| attempts.values().copied().collect::<BTreeSet<usize>>().len();
-    running.values().any(|attempts| attempts.len() == slots && handlers(attempts) >= (slots / 4).max(2))
 }
 
 /// Locked or bad rows cost no node a claim, and nor does one lost message. An outage costs none that has a result.
