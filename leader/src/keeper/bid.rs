@@ -70,7 +70,7 @@ impl Keeper {
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
-                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake);
+                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake, now);
                         if let Some(row) = bid.row.take() {
                             hold.row.get_or_init(|| row);
                         }
@@ -100,7 +100,8 @@ impl Keeper {
         remaining: Duration,
     ) -> Option<Arc<Hold>> {
         let term = Term::new(lease, true, sent, remaining).heard_within(self.max_silence, sent);
-        term.is_fresh(self.runtime.now()).then(|| Hold::new(&self.caller, grant, holder, term, false))
+        let now = self.runtime.now();
+        term.is_fresh(now).then(|| Hold::new(&self.caller, grant, holder, term, false, now))
     }
 
     /// Frees a lease that may have been granted, and will not be used.

@@ -1,6 +1,7 @@
 //! Calls to the store: in the background, with deadlines and retries.
 
 use std::panic::AssertUnwindSafe;
+use std::ptr::addr_eq;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,9 +21,7 @@ use crate::store::{LeaseStore, MAX_BATCH, MemoryStore};
 #[derive(Clone)]
 pub(crate) enum Backend {
     Sql(Arc<Database>),
-    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
-    Memory(MemoryStore),
-    #[cfg_attr(not(feature = "scheduler"), allow(dead_code))]
+    Memory(Arc<MemoryStore>),
     Records(Arc<RecordStore>),
     Custom,
 }
@@ -41,9 +40,23 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    /// Whether the store is one of our SQL stores, with no decorator.
-    pub(super) fn is_bare_sql(&self) -> bool {
-        matches!(&self.backend, Backend::Sql(database) if std::ptr::addr_eq(Arc::as_ptr(database), Arc::as_ptr(&self.store)))
+    /// The backend, unless a decorator is in front of it.
+    pub(super) fn bare(&self) -> &Backend {
+        let is_bare = match &self.backend {
+            Backend::Sql(database) => addr_eq(Arc::as_ptr(database), Arc::as_ptr(&self.store)),
+            Backend::Memory(memory) => addr_eq(Arc::as_ptr(memory), Arc::as_ptr(&self.store)),
+            Backend::Records(records) => addr_eq(Arc::as_ptr(records), Arc::as_ptr(&self.store)),
+            Backend::Custom => false,
+        };
+        if is_bare { &self.backend } else { &Backend::Custom }
+    }
+
+    /// The store, if it answers at once and so needs no batch, task or deadline.
+    pub(super) fn instant(&self) -> Option<&MemoryStore> {
+        match self.bare() {
+            Backend::Memory(memory) if memory.reach().is_ok() => Some(memory),
+            _ => None,
+        }
     }
 
     /// Makes one call to the store in the background, with a deadline.

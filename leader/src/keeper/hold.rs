@@ -75,8 +75,15 @@ impl State {
 }
 
 impl Hold {
-    pub(super) fn new(caller: &Arc<Caller>, grant: Grant, holder: HolderId, term: Term, wake: bool) -> Arc<Self> {
-        let (state, since) = (Mutex::new(State { term, phase: Phase::Held, was_refused: false }), caller.runtime.now());
+    pub(super) fn new(
+        caller: &Arc<Caller>,
+        grant: Grant,
+        holder: HolderId,
+        term: Term,
+        wake: bool,
+        since: Moment,
+    ) -> Arc<Self> {
+        let state = Mutex::new(State { term, phase: Phase::Held, was_refused: false });
         Arc::new(Self {
             caller: Arc::clone(caller),
             grant,

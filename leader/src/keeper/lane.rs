@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::caller::{Caller, next_batch};
+use super::caller::{Backend, Caller, next_batch};
 use super::hold::Hold;
 use crate::error::Error;
 use crate::lease::LeaseId;
@@ -35,6 +35,15 @@ pub(super) struct Bid {
 impl Bid {
     pub(super) fn new(lane: &Arc<Lane>, request: Acquire, wake: bool) -> Self {
         Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, _work: lane.caller.work.ticket() }
+    }
+
+    fn hear(&mut self, answer: &Result<Acquired, Error>) {
+        self.exposed = match answer {
+            Ok(Acquired::Granted { .. }) => true,
+            Ok(Acquired::Held { .. }) => false,
+            Ok(Acquired::Locked) => self.exposed,
+            Err(error) => self.exposed || error.is_transient(),
+        };
     }
 }
 
@@ -154,7 +163,15 @@ impl Lane {
         Arc::new(Self { caller: Arc::clone(caller), queues: Mutex::default() })
     }
 
-    pub(super) async fn submit(self: &Arc<Self>, bid: Bid) -> Result<Answer, Error> {
+    pub(super) async fn submit(self: &Arc<Self>, mut bid: Bid) -> Result<Answer, Error> {
+        // A caller in a loop must give way to other tasks, even if it never has to wait.
+        tokio::task::consume_budget().await;
+        if let Some(memory) = self.caller.instant() {
+            let sent = self.caller.runtime.now();
+            let answer = Ok(memory.grant_one(&bid.request));
+            bid.hear(&answer);
+            return Ok((bid, sent, answer));
+        }
         let (reply, answer) = oneshot::channel();
         self.enqueue(Start::Now, |queues| queues.arrive(Arrival { bid, reply }));
         answer.await.map_err(|_| abandoned())
@@ -168,6 +185,10 @@ impl Lane {
         hold: Option<Arc<Hold>>,
         start: Start,
     ) {
+        if let Some(memory) = self.caller.instant() {
+            memory.free(&[request]);
+            return hold.map_or((), |hold| hold.settle(Ok(())));
+        }
         let (patience, queued) = (self.caller.patience(lease), self.caller.runtime.now());
         let departure =
             Departure { request, row, patience, hold, queued, failures: 0, _work: self.caller.work.ticket() };
@@ -190,7 +211,7 @@ impl Lane {
 
     /// A decorator or another store might block its caller, or answer at once and so keep it in the loop.
     fn start(&self, start: Start, serve: impl Future<Output = ()> + Send + 'static) {
-        if start == Start::Now && self.caller.is_bare_sql() {
+        if start == Start::Now && matches!(self.caller.bare(), Backend::Sql(_)) {
             self.caller.runtime.spawn_eagerly(serve);
         } else {
             self.caller.runtime.spawn(serve);
@@ -262,12 +283,7 @@ impl Lane {
         }
         for (index, Arrival { mut bid, reply }) in batch.drain(..).enumerate() {
             let answer = answer(index);
-            bid.exposed = match &answer {
-                Ok(Acquired::Granted { .. }) => true,
-                Ok(Acquired::Held { .. }) => false,
-                Ok(Acquired::Locked) => bid.exposed,
-                Err(error) => bid.exposed || error.is_transient(),
-            };
+            bid.hear(&answer);
             drop(reply.send((bid, sent, answer)));
         }
     }

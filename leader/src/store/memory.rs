@@ -55,6 +55,32 @@ impl Row {
     }
 }
 
+fn acquire(leases: &mut BTreeMap<(LeaseId, u32), Row>, request: &Acquire, now: Timestamp) -> Acquired {
+    let kept_until = after(now, request.min_lease);
+    let taken = |last_token: u64| Row {
+        holder: Some(request.holder),
+        node: request.node.clone(),
+        token: (last_token + 1).max(now.as_microsecond().try_into().unwrap_or(0)),
+        acquired_at: now,
+        kept_until,
+        expires_at: kept_until,
+    };
+    let row = leases.entry((request.id.clone(), request.slot));
+    let row = row
+        .and_modify(|row| {
+            if row.expires_at <= now {
+                *row = taken(row.token);
+            }
+        })
+        .or_insert_with(|| taken(0));
+    if row.holder == Some(request.holder) {
+        let remaining = row.extend(now, request.lease);
+        Acquired::Granted { token: row.token, acquired_at: row.acquired_at, remaining }
+    } else {
+        Acquired::Held { remaining: until(now, row.expires_at) }
+    }
+}
+
 impl MemoryStore {
     /// An empty store, whose clock starts at the current time.
     pub fn new() -> Self {
@@ -100,32 +126,12 @@ impl MemoryStore {
 
     pub(crate) fn grant(&self, requests: &[Acquire]) -> Vec<Acquired> {
         let (mut leases, now) = (self.shared.leases.lock(), self.time());
-        let acquire = |request: &Acquire| {
-            let kept_until = after(now, request.min_lease);
-            let taken = |last_token: u64| Row {
-                holder: Some(request.holder),
-                node: request.node.clone(),
-                token: (last_token + 1).max(now.as_microsecond().try_into().unwrap_or(0)),
-                acquired_at: now,
-                kept_until,
-                expires_at: kept_until,
-            };
-            let row = leases.entry((request.id.clone(), request.slot));
-            let row = row
-                .and_modify(|row| {
-                    if row.expires_at <= now {
-                        *row = taken(row.token);
-                    }
-                })
-                .or_insert_with(|| taken(0));
-            if row.holder == Some(request.holder) {
-                let remaining = row.extend(now, request.lease);
-                Acquired::Granted { token: row.token, acquired_at: row.acquired_at, remaining }
-            } else {
-                Acquired::Held { remaining: until(now, row.expires_at) }
-            }
-        };
-        requests.iter().map(acquire).collect()
+        requests.iter().map(|request| acquire(&mut leases, request, now)).collect()
+    }
+
+    pub(crate) fn grant_one(&self, request: &Acquire) -> Acquired {
+        let mut leases = self.shared.leases.lock();
+        acquire(&mut leases, request, self.time())
     }
 
     pub(crate) fn free(&self, requests: &[Release]) {

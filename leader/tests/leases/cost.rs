@@ -18,6 +18,8 @@ async fn a_run_costs_two_round_trips_and_a_skip_one(db: Database) {
     let _first = win(&factory.elector("first").lease(LONG)).await;
     until_reserved(&factory, &mut db.session().await, &db).await;
     let a = factory.elector("job").lease(LONG);
+    // Each statement is prepared once.
+    assert!(runs(&a.clone().key("other")).await);
     let before = proxy.round_trips();
 
     // The first makes the row, and the second finds it.

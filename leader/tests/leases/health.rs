@@ -59,8 +59,7 @@ async fn the_retry_of_an_acquisition_whose_reply_was_lost_recognises_its_hold(db
     let (proxy, observer) = (db.proxy().await, job(&db.url(), LONG).await);
     let a = job(&proxy.url(), LONG).await;
     let mut events = a.factory().subscribe();
-    // The lease's length, in microseconds.
-    proxy.lose_reply_to("600000000");
+    proxy.lose_reply_to("leader:acquire");
 
     let guard = win(&a).await;
     next(&mut events, |event| matches!(event, Event::Retried { operation: "acquire", .. })).await;

@@ -163,7 +163,7 @@ async fn a_grant_that_was_never_heard_of_is_given_back(db: Database) {
     let (proxy, once) = (db.proxy().await, leader::RetryPolicy::default().attempts(1));
     let factory = ElectorFactory::builder().retry(once).connect(&proxy.url()).await.unwrap();
     let job = factory.elector("job").lease(LONG).min_lease(LONG);
-    proxy.lose_reply_to("600000000");
+    proxy.lose_reply_to("leader:acquire");
     assert_fails(job.try_acquire().await, ErrorKind::Unavailable, "gave up");
 
     let granted = "SELECT COUNT(*) FROM leader_leases WHERE token > 0";

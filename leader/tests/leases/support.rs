@@ -127,3 +127,8 @@ pub(crate) fn url_with(db: &Database, parameter: &str) -> String {
     let url = db.url();
     format!("{url}{}{parameter}", if url.contains('?') { '&' } else { '?' })
 }
+
+/// The URL of `db` on another server.
+pub(crate) fn url_on(server: &xtask::servers::Server, db: &Database) -> String {
+    format!("{}/{}", server.url().rsplit_once('/').unwrap().0, db.name())
+}

@@ -11,18 +11,13 @@ use xtask::kit::{Database, Session, command_for, eventually};
 use xtask::servers::Server;
 use xtask::{Backend, programs};
 
-use crate::support::{LEASE, LONG, assert_fails, connect, win};
+use crate::support::{LEASE, LONG, assert_fails, connect, url_on, win};
 
 xtask::on_postgres!(
     everything_works_through_pgbouncer_with_no_setting,
     tokens_rise_past_a_lagging_standby_and_the_old_primary_is_left,
     tokens_rise_past_the_restore_of_an_old_dump,
 );
-
-/// The URL of `db` on another server.
-fn url_on(server: &Server, db: &Database) -> String {
-    format!("{}/{}", server.url().rsplit_once('/').unwrap().0, db.name())
-}
 
 /// With the simple protocol, since the application's own prepared statements would not survive the pooler.
 async fn booking(db: &PgPool, value: i64) -> sqlx::PgTransaction<'static> {
@@ -67,7 +62,7 @@ async fn everything_works_through_pgbouncer_with_no_setting(_: Database) {
     assert!(second.elected().await.unwrap().token() > term.token());
 
     each_tick_is_booked_once(&db, &replicas[..3], &pool).await;
-    no_connection_is_left_listening(&url).await;
+    nothing_is_left_on_the_connections(&url).await;
 
     for (url, kind, words) in [
         (url.replacen('@', "wrong@", 1), ErrorKind::LoginRefused, "authentication failed"),
@@ -80,11 +75,13 @@ async fn everything_works_through_pgbouncer_with_no_setting(_: Database) {
 }
 
 /// Each open transaction keeps one of the pooler's four.
-async fn no_connection_is_left_listening(url: &str) {
+async fn nothing_is_left_on_the_connections(url: &str) {
     let mut sessions = Vec::new();
     for _ in 0..4 {
         let mut session = Session::connect(Backend::Postgres, url).await.unwrap();
         assert_eq!(session.texts("BEGIN; SELECT pg_listening_channels()").await, [""; 0]);
+        assert_eq!(session.texts("SELECT statement FROM pg_prepared_statements").await, [""; 0]);
+        assert_eq!(session.texts("SHOW statement_timeout").await, ["0"]);
         sessions.push(session);
     }
 }

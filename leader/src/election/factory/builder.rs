@@ -236,9 +236,10 @@ impl Builder {
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput), for a setting that is not valid.
     pub fn store(mut self, store: impl LeaseStore) -> Result<ElectorFactory, Error> {
         self.validate_without_sql()?;
-        let memory = (&store as &dyn Any).downcast_ref::<MemoryStore>();
-        let backend = memory.cloned().map_or(Backend::Custom, Backend::Memory);
-        let store = self.wrap(Arc::new(store));
+        let store = Arc::new(store);
+        let backend =
+            (Arc::clone(&store) as Arc<dyn Any + Send + Sync>).downcast().map_or(Backend::Custom, Backend::Memory);
+        let store = self.wrap(store);
         let runtime = if store.is_in_process() { Runtime::borrowed() } else { Runtime::dedicated()? };
         let bus = Bus::new(std::mem::take(&mut self.listeners))?;
         Ok(self.finish(store, backend, runtime, bus))
@@ -246,7 +247,8 @@ impl Builder {
 
     /// The default settings need no checking.
     fn default_in_memory(store: MemoryStore) -> ElectorFactory {
-        Self::default().finish(Arc::new(store.clone()), Backend::Memory(store), Runtime::borrowed(), Bus::default())
+        let store = Arc::new(store);
+        Self::default().finish(Arc::clone(&store) as _, Backend::Memory(store), Runtime::borrowed(), Bus::default())
     }
 
     async fn open(mut self, connector: Arc<dyn Connector>) -> Result<ElectorFactory, Error> {

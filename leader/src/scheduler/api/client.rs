@@ -69,7 +69,7 @@ impl Client {
                 let store = Arc::new(SqlJobs::new(Arc::clone(database), keeper.runtime.clone(), namespace));
                 (Arc::clone(&store) as _, Some(store))
             }
-            Backend::Memory(leases) => (Arc::new(MemoryJobs::new(leases.clone(), namespace)), None),
+            Backend::Memory(leases) => (Arc::new(MemoryJobs::new(leases.as_ref().clone(), namespace)), None),
             Backend::Records(store) => (Arc::new(RecordJobs::new(Arc::clone(store), namespace)), None),
             Backend::Custom => {
                 return Err(Error::new(ErrorKind::Unsupported, "the scheduler can't run on a custom store"));

@@ -31,7 +31,8 @@ pub(super) struct Limits {
 impl Limits {
     /// Takes each handler's priority, and the most attempts that it may have.
     pub(super) fn new(slots: u32, handlers: impl IntoIterator<Item = (i32, u32)>) -> Self {
-        let share = |(priority, most)| Share { priority, most, running: 0, has_kept: false, turn: 0, is_waiting: false };
+        let share =
+            |(priority, most)| Share { priority, most, running: 0, has_kept: false, turn: 0, is_waiting: false };
         let shares: Vec<_> = handlers.into_iter().map(share).collect();
         Self { idle: shares.len().try_into().unwrap_or(u32::MAX), shares, free: slots, keepable: slots / 4, turns: 0 }
     }

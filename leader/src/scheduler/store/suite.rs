@@ -120,7 +120,7 @@ impl Site {
         let namespace = factory.namespace().into();
         let store: Arc<dyn JobStore> = match &keeper.backend {
             Backend::Sql(database) => Arc::new(SqlJobs::new(database.clone(), keeper.runtime.clone(), namespace)),
-            Backend::Memory(leases) => Arc::new(MemoryJobs::new(leases.clone(), namespace)),
+            Backend::Memory(leases) => Arc::new(MemoryJobs::new(leases.as_ref().clone(), namespace)),
             Backend::Records(records) => Arc::new(RecordJobs::new(records.clone(), namespace)),
             Backend::Custom => unreachable!(),
         };

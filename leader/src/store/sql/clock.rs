@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::template::{Sql, Table, sql};
+use super::template::{Sql, Syntax, Table, sql};
 use super::wire::{Database, Purpose, Request, Row, unexpected};
 use crate::error::Error;
 use crate::lease::LeaseId;
@@ -19,12 +19,14 @@ const MOST_LEFT: &str = "CASE WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l
 /// Added to a holder's term, for a renewal that finds the row locked while it is being cut short.
 const SLACK: Duration = Duration::from_secs(1);
 
-impl Database {
+impl Syntax {
     /// The condition that the lease `l` seems to have been written while the clock was ahead.
     pub(crate) fn is_ahead(&self) -> Sql {
-        sql!(self.syntax, "l.expires_at - {instant} > {most}", most = sql!(self.syntax, MOST_LEFT, slack = SLACK))
+        sql!(self, "l.expires_at - {instant} > {most}", most = sql!(self, MOST_LEFT, slack = SLACK))
     }
+}
 
+impl Database {
     /// Leaves each of these slots with no more time than it can have, and tells whether any had more.
     ///
     /// The clock is read after the row, and the row is changed only at once, and if it has not been renewed since. So

@@ -1,7 +1,5 @@
 //! What a server must be for our transactions to work. Every other setting that matters, we set for ourselves.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::template::{Dialect, sql};
 use super::wire::{Database, Purpose, Request, last_rows, unexpected};
 use crate::error::{Error, ErrorKind};
@@ -39,8 +37,6 @@ pub(crate) struct Fitness {
     pub(crate) refusal: Option<Error>,
     /// The setting by which it refuses writes.
     pub(crate) read_only: Option<String>,
-    /// Whether it is a PostgreSQL whose transactions begin at READ COMMITTED.
-    is_read_committed: bool,
 }
 
 impl Database {
@@ -54,14 +50,9 @@ impl Database {
         let column = |(n, (condition, _)): (usize, &Obstacle)| {
             sql!(syntax, "CASE WHEN {condition} THEN 1 ELSE 0 END AS has_{n}", n, condition = sql!(syntax, condition))
         };
-        let isolation = match syntax.dialect {
-            Dialect::Postgres => "current_setting('default_transaction_isolation')",
-            Dialect::MySql | Dialect::Sqlite => "''",
-        };
         let first = sql!(
             syntax,
-            "{version} AS version, {read_only} AS `read_only`, {isolation} AS `isolation`",
-            isolation = sql!(syntax, isolation),
+            "{version} AS version, {read_only} AS `read_only`",
             version = sql!(syntax, version),
             read_only = sql!(syntax, read_only),
         );
@@ -77,18 +68,16 @@ impl Database {
             }
         }
         let refusal = refusal.map(|message| Error::new(ErrorKind::Unsupported, message));
-        let is_read_committed = row.get::<String>("isolation")? == "read committed";
-        Ok(Fitness { version, refusal, read_only: row.get("read_only")?, is_read_committed })
+        Ok(Fitness { version, refusal, read_only: row.get("read_only")? })
     }
 
     /// Being read-only keeps no factory from starting, since a failover passes through it.
     pub(super) async fn check_fitness(&self) -> Result<(), Error> {
-        let Fitness { refusal, read_only, is_read_committed, .. } = match self.fitness().await {
+        let Fitness { refusal, read_only, .. } = match self.fitness().await {
             // A SQLite file that is missing is for the check of the schema to report.
             Err(error) if error.kind() == ErrorKind::SchemaMissing => return Ok(()),
             fitness => fitness?,
         };
-        self.is_read_committed.store(is_read_committed, Relaxed);
         if let Some(setting) = read_only {
             tracing::warn!(target: "leader", setting, "no lease can be had while the database is read-only");
         }

@@ -1,6 +1,6 @@
 //! Leases on SQL.
 //!
-//! Each batch changes the rows that it may and then reads them all back, so a grant never rests on a count of
+//! Each batch changes the rows that it may and then reads them all back, so a grant never rests on a driver's count of
 //! affected rows.
 
 use std::time::Duration;
@@ -26,9 +26,7 @@ const FENCE_ORDER: Order = Order { table: Table { name: "{fences}", ..LEASES }, 
 const CANDIDATE_ORDER: Order = Order { table: CANDIDATES, by: &[By::Text("name"), By::Text("key"), By::Text("node")] };
 
 const READ: Query = Query::new(include_str!("queries/read_leases.sql"));
-const ACQUIRE: Query = Query::new(include_str!("queries/acquire.sql"))
-    .postgres(include_str!("queries/acquire.postgres.sql"))
-    .mysql(include_str!("queries/acquire.mysql.sql"));
+const ACQUIRE: Query = Query::new(include_str!("queries/acquire.sql")).mysql(include_str!("queries/acquire.mysql.sql"));
 const RENEW: Query = Query::new(include_str!("queries/renew.sql"))
     .postgres(include_str!("queries/renew.postgres.sql"))
     .mysql(include_str!("queries/renew.mysql.sql"));
@@ -84,12 +82,13 @@ impl Database {
     /// The statements of an acquisition or a release. On PostgreSQL a function does the work, and takes arrays.
     fn on_leases(&self, query: Query, rows: &Rows<'_>) -> Vec<Sql> {
         let given = if self.syntax.dialect == Dialect::Postgres { rows.arrays() } else { rows.table() };
-        statements!(self.syntax, query, rows = given, count = rows.len(), is_ahead = self.is_ahead())
+        statements!(self.syntax, query, rows = given, count = rows.len(), is_ahead = self.syntax.is_ahead())
     }
 
     async fn read_leases(&self, rows: &Rows<'_>) -> Result<Vec<Output>, Error> {
         let by_primary = self.syntax.by_primary(LEASES);
-        let statements = statements!(self.syntax, READ, rows = rows.table(), by_primary, is_ahead = self.is_ahead());
+        let statements =
+            statements!(self.syntax, READ, rows = rows.table(), by_primary, is_ahead = self.syntax.is_ahead());
         self.send(Request::read("read_leases", Purpose::Bid, statements)).await
     }
 
@@ -112,7 +111,29 @@ impl Database {
         rows
     }
 
+    async fn bid_on_postgres(&self, requests: &[Acquire]) -> Result<Vec<Option<Seen>>, Error> {
+        let mut seen = Vec::with_capacity(requests.len());
+        // A keeper's batch is one such group.
+        for group in requests.chunk_by(|a, b| a.id.namespace() == b.id.namespace() && a.node == b.node) {
+            let outputs = self.bid_with_arrays(group).await?;
+            match outputs.last().and_then(|output| output.rows.first()) {
+                Some(row) if row.get::<Option<usize>>("n")?.is_none() => {
+                    let (token, acquired_at) = (row.get("token")?, row.get("acquired_at")?);
+                    seen.extend(group.iter().map(|Acquire { holder, lease, min_lease, .. }| {
+                        let remaining = *lease.max(min_lease);
+                        Some(Seen { holder: holder.get(), token, acquired_at, remaining, is_ahead: false })
+                    }));
+                }
+                _ => seen.extend(Seen::read(outputs, group.len())?),
+            }
+        }
+        Ok(seen)
+    }
+
     async fn bid(&self, requests: &[Acquire]) -> Result<Vec<Option<Seen>>, Error> {
+        if self.syntax.dialect == Dialect::Postgres {
+            return self.bid_on_postgres(requests).await;
+        }
         let rows = self.bids(requests);
         // A follower must not need the write lock, which the leader's own work may be holding.
         if self.syntax.dialect == Dialect::Sqlite {
@@ -134,7 +155,7 @@ impl Database {
             "SELECT node, address, slot, token, acquired_at, expires_at, CASE WHEN {is_ahead} THEN 1 ELSE 0 END AS is_ahead \
              FROM {leases} l WHERE {is_lease} AND expires_at > {now} ORDER BY slot",
             is_lease = self.is_lease(id),
-            is_ahead = self.is_ahead(),
+            is_ahead = self.syntax.is_ahead(),
         );
         // Elections wait on this, so it doesn't queue behind listings.
         Ok(last_rows(self.send(Request::read("holders", Purpose::Bid, vec![query])).await?).collect())
@@ -227,10 +248,12 @@ impl LeaseStore for Database {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        if let [request] = requests
-            && self.release_alone(request).await?
-        {
-            return Ok(vec![Released::Done]);
+        let is_done = match requests {
+            [request] => self.release_alone(request).await?,
+            _ => self.syntax.dialect == Dialect::Postgres && self.release_with_arrays(requests).await?,
+        };
+        if is_done {
+            return Ok(vec![Released::Done; requests.len()]);
         }
         let outputs = self.end_leases(requests).await?;
         let answer = |(seen, request): (Option<Seen>, &Release)| match seen {

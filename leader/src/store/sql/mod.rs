@@ -6,6 +6,7 @@
 // Every call is one script: a whole transaction, sent in one packet. So a call costs one round trip, needs no session
 // state, and a replica that freezes or is cut off is never left holding a lock.
 
+mod arrays;
 mod candidates;
 mod clock;
 mod fence;

@@ -1,15 +1,16 @@
 //! Whatever a server, database or account has set, we work, or say what is in the way.
 
+use futures_util::future::join_all;
 use leader::admin::internal::Inspector;
 use leader::scheduler::{Execution, Job, Scheduler, State, Task};
 use leader::{ElectorFactory, ErrorKind};
 use sqlx::MySqlPool;
-use xtask::Backend;
-use xtask::kit::{Database, eventually};
+use xtask::kit::{Database, command_for, eventually};
 use xtask::servers::Server;
+use xtask::{Backend, programs};
 
 use super::{assert_doctor_says, exercise, failures, refusal_of};
-use crate::support::{LONG, assert_error, assert_fails, connect, grant, job, refusal, runs, url_with, win};
+use crate::support::{LONG, assert_error, assert_fails, connect, grant, job, refusal, runs, url_on, url_with, win};
 
 xtask::on_postgres!(
     everything_works_under_odd_settings,
@@ -59,19 +60,32 @@ async fn everything_works_under_odd_settings(db: Database) {
     assert_eq!(failures(Inspector::new(db.url())).await, []);
 }
 
-async fn an_acquisition_waits_for_the_disk_whatever_the_default(db: Database) {
+/// Each way to bid has its own statements: alone or in a batch, and directly or through a pooler.
+async fn an_acquisition_waits_for_the_disk_whatever_the_default(_: Database) {
+    if command_for(programs::PGBOUNCER).is_none() {
+        return;
+    }
+    let server = Server::start(Backend::Postgres).unwrap();
+    let db = Database::create_on(&server).await;
     connect(&db).await;
     db.execute(
-        "CREATE TABLE levels (key text, level text); \
+        "CREATE TABLE levels (name text, level text); \
          CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN \
-             INSERT INTO levels VALUES (NEW.key, current_setting('synchronous_commit')); RETURN NEW; END $$; \
+             INSERT INTO levels VALUES (NEW.name, concat_ws(', ', current_setting('synchronous_commit'), \
+                 current_setting('transaction_isolation'), current_setting('statement_timeout'))); RETURN NEW; END $$; \
          CREATE TRIGGER note AFTER INSERT ON leader_leases FOR EACH ROW EXECUTE FUNCTION note()",
     )
     .await;
+    set(&db, "default_transaction_isolation = serializable").await;
     for (default, level) in [("off", "on"), ("local", "local"), ("remote_apply", "remote_apply")] {
         set(&db, &format!("synchronous_commit = {default}")).await;
-        assert!(runs(&job(&db.url(), LONG).await.key(default)).await);
-        assert_eq!(db.texts(&format!("SELECT level FROM levels WHERE key = '{default}'")).await, [level]);
+        let pooler = server.start_pooler().unwrap();
+        for (way, url) in [db.url(), url_on(&pooler, &db)].into_iter().enumerate() {
+            let elector = ElectorFactory::connect(&url).await.unwrap().elector(default).lease(LONG);
+            join_all((0..20).map(async |key| win(&elector.clone().key(key * 2 + way)).await)).await;
+        }
+        let levels = db.texts(&format!("SELECT level FROM levels WHERE name = '{default}'")).await;
+        assert_eq!(levels, vec![format!("{level}, read committed, 5s"); 40]);
     }
 }
 
@@ -184,6 +198,7 @@ async fn everything_works_or_is_refused_by_name(_: Database) {
     exercise(&connect(&db).await).await;
     assert_eq!(failures(Inspector::new(db.url())).await, []);
     accounts(&db, is_mariadb).await;
+    prepared_statements(&db).await;
     odd_globals(&server, is_mariadb).await;
 
     for (arguments, setting) in [
@@ -215,6 +230,19 @@ async fn accounts(db: &Database, is_mariadb: bool) {
         db.execute(&format!("ALTER USER {} {clause}", user.name)).await;
         assert_fails(ElectorFactory::connect(&user.url).await, kind, words);
     }
+}
+
+/// They outlast changes to their tables, and we do without them if the server has no room.
+async fn prepared_statements(db: &Database) {
+    let elector = job(&db.url(), LONG).await;
+    for change in ["DO 0", "FLUSH TABLES", "ALTER TABLE leader_leases ADD COLUMN later INT FIRST"] {
+        db.execute(change).await;
+        assert!(runs(&elector).await && runs(&elector).await, "{change}");
+    }
+    db.execute("SET GLOBAL max_prepared_stmt_count = 0").await;
+    let elector = job(&db.url(), LONG).await;
+    assert!(runs(&elector).await && runs(&elector).await);
+    db.execute("SET GLOBAL max_prepared_stmt_count = DEFAULT").await;
 }
 
 async fn odd_globals(server: &Server, is_mariadb: bool) {

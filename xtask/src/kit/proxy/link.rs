@@ -5,6 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::network::{self, Fault};
+use super::prepared::Prepared;
 use crate::kit::{lock, wait};
 
 pub(super) type Network = network::Network<Link>;
@@ -24,6 +25,7 @@ struct State {
     health: Health,
     /// What the client has said since the server last spoke. A needle may straddle two reads.
     request: Vec<u8>,
+    prepared: Prepared,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -128,6 +130,7 @@ impl State {
             (Health::LosingReply, Speaker::Client) => Verdict::Forward,
             (Health::Sound, Speaker::Server) => {
                 self.request.clear();
+                self.prepared.hear(bytes);
                 Verdict::Forward
             }
             (Health::Sound, Speaker::Client) => self.judge_request(bytes, network),
@@ -139,7 +142,7 @@ impl State {
         let pieces = bytes.split(|&byte| byte == b';');
         network.statements += pieces.filter(|piece| piece.iter().any(u8::is_ascii_alphabetic)).count();
         self.request.extend_from_slice(bytes);
-        match network.take_fault(&self.request) {
+        match network.take_fault(&self.prepared.expand(&self.request)) {
             Some(Fault::LoseRequest) => return Verdict::Close,
             Some(Fault::Hold(time)) => return Verdict::ForwardAfter(time),
             Some(Fault::LoseReply) => self.health = Health::LosingReply,

@@ -1,6 +1,7 @@
 mod link;
 mod listener;
 mod network;
+mod prepared;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -19,8 +20,8 @@ use crate::random;
 /// It runs on threads of its own, so it works while the test's runtime is blocked. A change is in force when the
 /// method returns.
 ///
-/// A *needle* is looked for in a request's bytes. A prepared statement's SQL is sent only when it is prepared, so to
-/// hit its execution, use one of its parameters.
+/// A *needle* is looked for in a request's bytes. One in the SQL of a prepared statement hits its execution, not its
+/// preparation.
 #[derive(Debug)]
 pub struct Proxy {
     url: Url,

@@ -28,8 +28,7 @@ pub(super) struct Writing {
 impl SqlJobs {
     pub(super) async fn read_known(&self, lines: &[Line]) -> Result<(Vec<Known>, Timestamp), Error> {
         let script = vec![self.knowing(&self.placeholders(lines))];
-        let rows =
-            in_order(last_rows(self.send(Request::read("jobs_known", Purpose::Upkeep, script).by_index()).await?))?;
+        let rows = in_order(last_rows(self.send(Request::read("jobs_known", Purpose::Upkeep, script)).await?))?;
         Ok((rows.iter().map(known).collect::<Result<_, _>>()?, rows.last().ok_or_else(unexpected)?.get("now")?))
     }
 

@@ -26,8 +26,7 @@ impl SqlJobs {
                 // A unique id may be in a transaction that is still open, and that must hold up no work.
                 let may_wait = executions.iter().any(|execution| execution.unique.is_some());
                 let purpose = if may_wait { Purpose::Change } else { Purpose::Work };
-                self.send(Request::write("enqueue", purpose, [script, hint.clone()].concat()).patiently().by_index())
-                    .await?
+                self.send(Request::write("enqueue", purpose, [script, hint.clone()].concat()).patiently()).await?
             }
             Err(scripts) => self.send_each(scripts.into_iter().chain([hint.clone()]).collect()).await?,
         };

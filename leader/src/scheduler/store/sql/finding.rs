@@ -106,7 +106,7 @@ impl SqlJobs {
         if script.len() > 1 || ranges.is_empty() {
             script.push(sql!(self.syntax, "SELECT {now} AS now"));
         }
-        let outputs = self.send(Request::read(name, Purpose::Work, script).by_index()).await?;
+        let outputs = self.send(Request::read(name, Purpose::Work, script)).await?;
         let now = outputs.last().and_then(|output| output.rows.last()).ok_or_else(unexpected)?.get("now")?;
         let mut outputs = outputs.into_iter();
         Ok(Found { survey: outputs.next().ok_or_else(unexpected)?.rows, outputs, now })

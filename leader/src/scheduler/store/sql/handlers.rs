@@ -38,14 +38,14 @@ impl SqlJobs {
              FROM {handlers} WHERE namespace = {namespace}",
             namespace = self.namespace,
         );
-        let [rows] = self.results(Request::read("declared", Purpose::Upkeep, vec![query]).by_index()).await?;
+        let [rows] = self.results(Request::read("declared", Purpose::Upkeep, vec![query])).await?;
         let stored = rows.into_iter().map(|row| Ok((row.get("name")?, row))).collect::<Result<Stored, Error>>()?;
         let mut script = self.handler_changes(handlers, &stored);
         if script.is_empty() {
             return Ok(());
         }
         script.extend(self.notify(JOBS));
-        self.send(Request::write("declare", Purpose::Change, script).by_index()).await.map(drop)
+        self.send(Request::write("declare", Purpose::Change, script)).await.map(drop)
     }
 
     fn handler_changes(&self, handlers: &[HandlerRow], stored: &Stored) -> Vec<Sql> {
@@ -104,7 +104,7 @@ impl SqlJobs {
     pub(super) async fn write_pause(&self, name: &str, is_paused: bool) -> Result<(), Error> {
         let hints = [JOBS, OUTBOX].into_iter().filter_map(|topic| self.notify(topic));
         let script = [self.pausing_all(name, is_paused)].into_iter().chain(hints).collect();
-        self.send(Request::write("pause_all", Purpose::Change, script).by_index()).await.map(drop)
+        self.send(Request::write("pause_all", Purpose::Change, script)).await.map(drop)
     }
 
     pub(crate) async fn pause_all_within(
@@ -159,7 +159,7 @@ impl SqlJobs {
             Request::write("heartbeat", Purpose::Upkeep, vec![batch.update_unlocked("TRUE", &set), query])
         };
         let mut orders = None;
-        for row in last_rows(self.send(request.by_index()).await?) {
+        for row in last_rows(self.send(request).await?) {
             let shards = row.get::<u32>("shards")?.max(1);
             let is_clock_behind = row.get("is_clock_behind")?;
             let orders = orders.get_or_insert(Orders { shards, drained: None, is_clock_behind });
@@ -184,7 +184,7 @@ impl SqlJobs {
         }
         let script = statements!(self.syntax, LOOKUP, namespace = self.namespace, rows = rows.table());
         let mut found = vec![None; lookups.len()];
-        for row in last_rows(self.send(Request::read("lookup", Purpose::Work, script).by_index()).await?) {
+        for row in last_rows(self.send(Request::read("lookup", Purpose::Work, script)).await?) {
             if let Some(identity) = row.get("identity")? {
                 let place = found.get_mut(row.get::<usize>("n")?).ok_or_else(unexpected)?;
                 *place = Some(Found { identity, payload: row.get("payload")?, now: row.get("now")? });

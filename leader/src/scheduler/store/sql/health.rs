@@ -58,7 +58,7 @@ impl SqlJobs {
             if !settled.is_empty() {
                 // A write to one that is running could fail its handler's transaction.
                 let script = vec![settled.update_unlocked("l.state <> 'claimed'", &[("watched", "0")])];
-                self.send(Request::write("unwatch", Purpose::Listing, script).lazily().by_index()).await?;
+                self.send(Request::write("unwatch", Purpose::Listing, script).lazily()).await?;
             }
             let Some((name, Watched { id, .. })) = page.get(PAGE as usize - 1) else { return Ok(()) };
             let Position(id) = Position::at(id.scheduled_at, id.serial);

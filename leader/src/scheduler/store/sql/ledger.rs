@@ -167,7 +167,7 @@ impl SqlJobs {
 
     async fn query(&self, via: &mut Via<'_, '_>, script: Vec<Sql>) -> Result<Vec<Output>, Error> {
         match via {
-            Via::Pool => self.send(Request::read("missing", Purpose::Listing, script).by_index()).await,
+            Via::Pool => self.send(Request::read("missing", Purpose::Listing, script)).await,
             Via::Transaction(tx) => tx.run(script).await,
         }
     }

@@ -28,7 +28,7 @@ impl SqlJobs {
         }
         let script =
             statements!(self.syntax, PARK, namespace = self.namespace, count = rows.len(), rows = rows.table());
-        let outputs = self.send(Request::write("park", Purpose::Work, script).lazily().by_index()).await?;
+        let outputs = self.send(Request::write("park", Purpose::Work, script).lazily()).await?;
         Ok(outputs.iter().any(|output| output.affected > 0))
     }
 
@@ -51,7 +51,7 @@ impl SqlJobs {
             return Ok((false, last));
         }
         let script = vec![batch.update_unlocked("TRUE", &[("parked", "0")])];
-        self.send(Request::write("unpark", Purpose::Upkeep, script).lazily().by_index()).await?;
+        self.send(Request::write("unpark", Purpose::Upkeep, script).lazily()).await?;
         Ok((true, last))
     }
 
@@ -68,6 +68,6 @@ impl SqlJobs {
     }
 
     async fn look(&self, name: &'static str, script: Vec<Sql>) -> Result<impl Iterator<Item = Row>, Error> {
-        Ok(last_rows(self.send(Request::read(name, Purpose::Upkeep, script).by_index()).await?))
+        Ok(last_rows(self.send(Request::read(name, Purpose::Upkeep, script)).await?))
     }
 }

@@ -82,7 +82,6 @@ impl SqlJobs {
             return self.database.delete(listing, &rows).await;
         }
         let mut tx = self.database.converse(listing.name).await?;
-        tx.by_index().await?;
         self.fold(&mut tx, &of_jobs).await?;
         let count = tx.execute(self.database.deleting(listing, &rows)?).await?;
         tx.commit().await.map(|()| count)
@@ -174,12 +173,7 @@ impl SqlJobs {
         }
         let mut script = Vec::from_iter((!spent.is_empty()).then(|| spent.upsert(&["spent_at"], &["spent_at"])));
         script.push(self.database.deleting(listing, &rows)?);
-        Ok(self
-            .send(Request::write(listing.name, Purpose::Listing, script).by_index())
-            .await?
-            .pop()
-            .unwrap_or_default()
-            .affected)
+        Ok(self.send(Request::write(listing.name, Purpose::Listing, script)).await?.pop().unwrap_or_default().affected)
     }
 
     /// The rows of executions and jobs that are gone, whoever removed those.

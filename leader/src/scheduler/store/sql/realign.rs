@@ -111,7 +111,7 @@ impl SqlJobs {
     async fn shorten_leases(&self) -> Result<(), Error> {
         let columns = sql!(self.syntax, "l.name, l.`key`, l.slot");
         let listing = Listing::new("realign", LEASE_ORDER, &self.namespace, columns);
-        let mut pages = Pages::of(Listing { filter: vec![self.database.is_ahead()], ..listing });
+        let mut pages = Pages::of(Listing { filter: vec![self.database.syntax.is_ahead()], ..listing });
         while let Some(rows) = pages.next(self).await? {
             let slot = |row: &Row| {
                 Ok((
@@ -174,7 +174,7 @@ impl SqlJobs {
         if script.is_empty() {
             return Ok(());
         }
-        self.send(Request::write("realign", Purpose::Change, script).by_index()).await.map(drop)
+        self.send(Request::write("realign", Purpose::Change, script)).await.map(drop)
     }
 }
 

@@ -11,6 +11,6 @@ impl SqlJobs {
         name: &'static str,
         queries: [Sql; N],
     ) -> Result<[Vec<Row>; N], Error> {
-        self.results(Request::read(name, Purpose::Listing, queries.into()).by_index()).await
+        self.results(Request::read(name, Purpose::Listing, queries.into())).await
     }
 }

@@ -28,7 +28,7 @@ impl SqlJobs {
             Standing { has_job: true, has_successor: false, is_disabled: false, last_tick: None };
             executions.len()
         ];
-        for row in last_rows(self.send(Request::read("standings", Purpose::Work, script).by_index()).await?) {
+        for row in last_rows(self.send(Request::read("standings", Purpose::Work, script)).await?) {
             *place(&mut standings, &row)? = Standing {
                 has_job: row.get("has_job")?,
                 has_successor: row.get("has_successor")?,
@@ -55,7 +55,7 @@ impl SqlJobs {
         if self.database.cluster().is_some() {
             script.extend(self.excluding_takeover(Claim { id, holder }));
         }
-        let outputs = self.send(Request::write("checkpoint", Purpose::Change, script).by_index()).await?;
+        let outputs = self.send(Request::write("checkpoint", Purpose::Change, script)).await?;
         Ok(outputs.iter().take(saving).any(|output| output.affected > 0))
     }
 
@@ -109,7 +109,7 @@ impl SqlJobs {
         let set = [("done", "r.done"), ("total", "r.total")];
         let script =
             vec![batch.update_unlocked(IS_CLAIM, &set), batch.insert_missing_if(&sql!(self.syntax, IS_CLAIM), &set)];
-        self.send(Request::write("progress", Purpose::Work, script).lazily().by_index()).await.map(drop)
+        self.send(Request::write("progress", Purpose::Work, script).lazily()).await.map(drop)
     }
 }
 

@@ -99,8 +99,6 @@ impl SqlJobs {
         script.extend(closing);
         let end = script.len();
         let request = Request::write(name, Purpose::Work, script).after_commit(self.reading_extras(takes));
-        // The functions bring their own advice to the planner.
-        let request = if takes.iter().any(|take| take.reads_extras) { request.by_index() } else { request };
         let mut outputs = self.send(request).await?;
         let extras = outputs.split_off(end.min(outputs.len())).pop().unwrap_or_default();
         outputs.truncate(granted);

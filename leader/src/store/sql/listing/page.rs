@@ -165,7 +165,7 @@ impl Database {
             size,
             wanted,
         );
-        let outputs = self.send(Request::read(listing.name, Purpose::Listing, statements).by_index()).await?;
+        let outputs = self.send(Request::read(listing.name, Purpose::Listing, statements)).await?;
         let mut window = Window::default();
         for row in last_rows(outputs) {
             window.is_full = row.get::<u32>("seen")? >= size;

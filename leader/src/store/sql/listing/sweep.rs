@@ -62,7 +62,7 @@ impl Database {
     /// Deletes some of the listing's rows, and tells how many.
     pub(crate) async fn delete(&self, listing: &Listing, rows: &[Row]) -> Result<u64, Error> {
         let request = Request::write(listing.name, Purpose::Listing, vec![self.deleting(listing, rows)?]);
-        Ok(self.send(request.by_index()).await?.iter().map(|output| output.affected).sum())
+        Ok(self.send(request).await?.iter().map(|output| output.affected).sum())
     }
 
     /// The statement for that. It tests the filter again, since a row may have changed since it was found.

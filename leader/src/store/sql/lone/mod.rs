@@ -1,35 +1,49 @@
 //! Shortcuts for a bid or a release that is alone in its batch.
 //!
-//! A batch's joins cost a server more than one row's change does. These statements have none, and settle only the usual
-//! cases. In any other they change nothing, and the batch's script decides.
+//! A batch's joins cost a server more than one row's change does. These statements have none, stay prepared, and
+//! settle only the usual cases. In any other they change nothing, and the batch's script decides.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::template::{Dialect, Named, Query};
-use super::wire::{Database, Output, Purpose, Request, unexpected};
+use super::template::{Dialect, Named, Query, Syntax};
+use super::wire::{Access, Database, Output, Part, Statement, unexpected};
 use crate::error::Error;
 use crate::store::{Acquire, Acquired, Release};
 
-const LOOK: Query = Query::new(include_str!("look.sqlite.sql"));
-const BID: Query = Query::new(include_str!("bid.sqlite.sql"))
-    .postgres(include_str!("bid.postgres.sql"))
-    .mysql(include_str!("bid.mariadb.sql"));
-const RELEASE: Query = Query::new(include_str!("release.sqlite.sql"))
-    .postgres(include_str!("release.postgres.sql"))
-    .mysql(include_str!("release.mariadb.sql"));
+const IS_AHEAD: &[Part] = &[("is_ahead", Syntax::is_ahead)];
+
+const LOOK: Statement = Statement {
+    name: "read_lease",
+    query: Query::new(include_str!("look.sqlite.sql")),
+    access: Access::Read,
+    parts: IS_AHEAD,
+};
+const BID: Statement = Statement {
+    name: "acquire",
+    query: Query::new(include_str!("bid.sqlite.sql"))
+        .postgres(include_str!("bid.postgres.sql"))
+        .mysql(include_str!("bid.mariadb.sql")),
+    access: Access::Write,
+    parts: IS_AHEAD,
+};
+const RELEASE: Statement = Statement {
+    name: "release",
+    query: Query::new(include_str!("release.sqlite.sql"))
+        .postgres(include_str!("release.postgres.sql"))
+        .mysql(include_str!("release.mariadb.sql")),
+    access: Access::LazyWrite,
+    parts: &[],
+};
 
 impl Database {
     /// Takes a lease that is free, or finds it held by another. It gives `None` if the row is locked, is the bidder's
     /// own from a try whose reply was lost, or was written while the clock was ahead.
     pub(super) async fn bid_alone(&self, request: &Acquire) -> Result<Option<Acquired>, Error> {
-        if !self.has_shortcuts() {
-            return Ok(None);
-        }
         let Acquire { id, slot, holder, node, lease, min_lease } = request;
         let term = *lease.max(min_lease);
-        let values: &Named<'_> = &[
+        let row: &Named<'_> = &[
             ("namespace", &id.namespace()),
             ("name", &id.name()),
             ("key", &id.key()),
@@ -40,27 +54,19 @@ impl Database {
             ("lease", &term),
             ("min_lease", min_lease),
         ];
-        let is_ahead = self.is_ahead();
         // A follower must not need the write lock, which the leader's own work may be holding.
-        if self.syntax.dialect == Dialect::Sqlite {
-            let (statements, parameters) = self.syntax.bound(LOOK, values, &[("is_ahead", &is_ahead)]);
-            let look = Request::read("read_leases", Purpose::Bid, statements).bind(parameters);
-            if let Some(held) = answer(&self.send(look.self_contained()).await?, term)? {
-                return Ok(Some(held));
-            }
+        if self.syntax.dialect == Dialect::Sqlite
+            && let Some(held) = answer(&self.shortcut(&LOOK, row).await?, term)?
+        {
+            return Ok(Some(held));
         }
-        let (statements, parameters) = self.syntax.bound(BID, values, &[("is_ahead", &is_ahead)]);
-        let bid = Request::write("acquire", Purpose::Bid, statements).bind(parameters);
-        answer(&self.send(bid.self_contained()).await?, term)
+        answer(&self.shortcut(&BID, row).await?, term)
     }
 
     /// Tells whether it has released the lease. It has not if the row is locked, or has passed on.
     pub(super) async fn release_alone(&self, request: &Release) -> Result<bool, Error> {
-        if !self.has_shortcuts() {
-            return Ok(false);
-        }
         let Release { id, slot, holder, keep_min_lease, wake } = request;
-        let values: &Named<'_> = &[
+        let row: &Named<'_> = &[
             ("namespace", &id.namespace()),
             ("name", &id.name()),
             ("key", &id.key()),
@@ -69,14 +75,7 @@ impl Database {
             ("keep", keep_min_lease),
             ("wake", wake),
         ];
-        let (statements, parameters) = self.syntax.bound(RELEASE, values, &[]);
-        let release = Request::write("release", Purpose::Bid, statements).bind(parameters).lazily();
-        Ok(self.send(release.self_contained()).await?.iter().any(|output| output.affected == 1))
-    }
-
-    /// MySQL has no blocks outside stored programs, and a cluster may roll back part of one.
-    fn has_shortcuts(&self) -> bool {
-        self.syntax.dialect != Dialect::MySql || (self.is_mariadb() && self.cluster().is_none())
+        Ok(self.shortcut(&RELEASE, row).await?.iter().any(|output| output.affected == 1))
     }
 }
 

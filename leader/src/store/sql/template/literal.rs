@@ -21,9 +21,9 @@ pub(crate) enum Value<'a> {
     Text(Option<&'a str>),
 }
 
-/// A value that is bound rather than written, which only SQLite allows in a script.
+/// A value that is bound to a prepared statement.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+#[cfg_attr(not(any(feature = "postgres", feature = "mysql", feature = "sqlite")), allow(dead_code))]
 pub(crate) enum Parameter {
     Integer(Option<i64>),
     Text(Option<String>),
@@ -130,6 +130,15 @@ impl Array {
         out.push_str(if self.is_text { "::text[]" } else { "::int8[]" });
         literal
     }
+}
+
+/// The text of a PostgreSQL array with a value of each item, none of which may be NULL. It is sent like any other text.
+pub(crate) fn array<'a, T, L: Literal>(items: &'a [T], value: impl Fn(&'a T) -> L) -> String {
+    let mut array = Array::default();
+    for item in items {
+        array.push(value(item).value());
+    }
+    decode(array.text())
 }
 
 /// SQL text can't hold NUL, which a key may. So NUL is stored as U+0001 and `0`, and U+0001 as U+0001 and `1`.

@@ -15,7 +15,7 @@ pub use self::dialect::Dialect;
 pub(crate) use self::discreet::Discreet;
 #[cfg(feature = "scheduler")]
 pub(crate) use self::literal::Private;
-pub(crate) use self::literal::{Literal, Parameter, Value, decode};
+pub(crate) use self::literal::{Literal, Parameter, Value, array, decode};
 pub(crate) use self::query::Query;
 pub(crate) use self::rows::{Named, Rows};
 pub(crate) use self::text::{Sql, Syntax, sql, statements};

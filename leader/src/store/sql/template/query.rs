@@ -26,14 +26,18 @@ impl Query {
         Self { mysql: text, ..self }
     }
 
-    /// The lines of each statement.
-    pub(super) fn statements(self, dialect: Dialect) -> impl Iterator<Item = Vec<&'static str>> {
-        let text = match dialect {
+    pub(super) fn text(self, dialect: Dialect) -> &'static str {
+        match dialect {
             Dialect::Postgres => self.postgres,
             Dialect::MySql => self.mysql,
             Dialect::Sqlite => self.sqlite,
-        };
-        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
+        }
+    }
+
+    /// The lines of each statement.
+    pub(super) fn statements(self, dialect: Dialect) -> impl Iterator<Item = Vec<&'static str>> {
+        let mut lines =
+            self.text(dialect).lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
         std::iter::from_fn(move || {
             let mut statement = Vec::new();
             for line in lines.by_ref() {

@@ -1,7 +1,7 @@
 //! The rows that are sent with a statement, in the form that each server parses fastest.
 
 use super::dialect::Dialect;
-use super::literal::{Array, Literal, Parameter};
+use super::literal::{Array, Literal};
 use super::query::Query;
 use super::text::{Fragment, Sql, Syntax, sql};
 
@@ -39,23 +39,33 @@ impl Syntax {
         Rows { syntax: self, columns: Vec::new(), len: 0, is_uneven: false, is_void: false }
     }
 
-    /// Renders a query about one row. SQLite takes longer to compile a statement than to run it, so there the row's
-    /// values go as parameters, and the statement is the same each time.
-    pub(crate) fn bound(
+    /// Renders a query about one row.
+    pub(crate) fn with_literals(&self, query: Query, row: &Named<'_>) -> Vec<Sql> {
+        self.statements(query, &row.iter().map(|(name, value)| (*name, value as &dyn Fragment)).collect::<Vec<_>>())
+    }
+
+    /// Renders a query about rows like this one, with a parameter for each value that it names. It also tells where in
+    /// the row each parameter's value is. MySQL's parameters have no numbers, so there a value may be named only once.
+    pub(crate) fn with_parameters(
         &self,
         query: Query,
         row: &Named<'_>,
-        others: &[(&str, &dyn Fragment)],
-    ) -> (Vec<Sql>, Vec<Parameter>) {
-        let is_bound = self.dialect == Dialect::Sqlite;
-        let written = |((_, value), number): (&(_, &dyn Literal), usize)| {
-            if is_bound { sql!(self, "?{number}", number) } else { self.list([value]) }
+        parts: impl Iterator<Item = (&'static str, Sql)>,
+    ) -> (Sql, Vec<usize>) {
+        let first_use =
+            |(place, (name, _))| Some((query.text(self.dialect).find(&format!("{{{name}}}"))?, place, name));
+        let mut used: Vec<_> = row.iter().copied().enumerate().filter_map(first_use).collect();
+        used.sort_unstable();
+        let template = match self.dialect {
+            Dialect::Postgres => "${number}",
+            Dialect::MySql => "?",
+            Dialect::Sqlite => "?{number}",
         };
-        let written: Vec<_> = row.iter().zip(1..).map(written).collect();
-        let arguments = row.iter().zip(&written).map(|((name, _), value)| (*name, value as &dyn Fragment));
-        let arguments: Vec<_> = arguments.chain(others.iter().copied()).collect();
-        let parameters = row.iter().filter(|_| is_bound).map(|(_, value)| value.value().into());
-        (self.statements(query, &arguments), parameters.collect())
+        let markers = used.iter().zip(1_usize..).map(|((_, _, name), number)| (*name, sql!(self, template, number)));
+        let written: Vec<_> = markers.chain(parts).collect();
+        let arguments: Vec<_> = written.iter().map(|(name, sql)| (*name, sql as &dyn Fragment)).collect();
+        let statements = self.statements(query, &arguments);
+        (Sql::join("; ", statements), used.into_iter().map(|(_, place, _)| place).collect())
     }
 }
 

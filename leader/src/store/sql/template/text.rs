@@ -2,6 +2,7 @@
 //!
 //! A template must be `&'static str`, so text can only enter as a [`Literal`].
 
+use std::borrow::Borrow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -45,11 +46,11 @@ enum Flaw {
 }
 
 impl Sql {
-    pub(crate) fn join(separator: &'static str, parts: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn join(separator: &'static str, parts: impl IntoIterator<Item: Borrow<Self>>) -> Self {
         let mut joined = Self::default();
         for (index, part) in parts.into_iter().enumerate() {
             joined.text.push_str(if index == 0 { "" } else { separator });
-            joined.push(&part);
+            joined.push(part.borrow());
         }
         joined
     }
@@ -114,7 +115,6 @@ const OBJECTS: &[&str] = &[
     "ledgers",
     "progress",
     "release",
-    "release_one",
     "sessions",
     "shard_counts",
     "sign_ins",

@@ -6,9 +6,10 @@ use super::database::Database;
 use super::driver::{Cause, Reply};
 use super::lock::check_granted;
 use super::pool::Connection;
-use super::request::{BY_INDEX, Purpose, postgres_timeouts};
+use super::request::Purpose;
 use super::row::{Output, Row, last_rows};
 use super::script::{Access, LOCK_TIMEOUT};
+use super::settings;
 use crate::error::Error;
 use crate::store::sql::template::{Dialect, Sql, sql};
 
@@ -28,7 +29,7 @@ impl Database {
         let syntax = &self.syntax;
         let (lock, unlock) = self.migration_lock();
         let template = match syntax.dialect {
-            Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {timeouts}; {lock}",
+            Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {settings}; {lock}",
             // All write one row, so of two that overlap only one commits. No lease has an empty namespace.
             Dialect::MySql if self.cluster().is_some() => {
                 "SET SESSION wait_timeout = 20; START TRANSACTION; \
@@ -38,8 +39,8 @@ impl Database {
             Dialect::MySql => "START TRANSACTION; {lock}",
             Dialect::Sqlite => "{lock}",
         };
-        let timeouts = postgres_timeouts(syntax, self.statement_timeout, LOCK_TIMEOUT);
-        let beginning = sql!(syntax, template, timeouts, lock = sql!(syntax, lock, seconds = LOCK_TIMEOUT.as_secs()));
+        let settings = settings::for_transaction(syntax, self.statement_timeout, LOCK_TIMEOUT);
+        let beginning = sql!(syntax, template, settings, lock = sql!(syntax, lock, seconds = LOCK_TIMEOUT.as_secs()));
         self.open_conversation(name, beginning, unlock, check_granted).await.map(|(conversation, ())| conversation)
     }
 
@@ -53,15 +54,15 @@ impl Database {
         let template = match syntax.dialect {
             Dialect::Postgres => {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; \
-                 SELECT {timeouts}{by_index}, set_config('idle_in_transaction_session_timeout', '20s', true)"
+                 SELECT {settings}, set_config('idle_in_transaction_session_timeout', '20s', true)"
             }
             Dialect::MySql => {
                 "SET SESSION wait_timeout = 20; SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION"
             }
             Dialect::Sqlite => "BEGIN IMMEDIATE",
         };
-        let timeouts = postgres_timeouts(syntax, self.statement_timeout, Purpose::Change.lock_timeout());
-        let beginning = sql!(syntax, template, timeouts, by_index = sql!(syntax, BY_INDEX));
+        let settings = settings::for_transaction(syntax, self.statement_timeout, Purpose::Change.lock_timeout());
+        let beginning = sql!(syntax, template, settings);
         let beginning = Sql::join("; ", [beginning].into_iter().chain(statements));
         self.open_conversation(name, beginning, "DO 0", |outputs| Ok(last_rows(outputs).collect())).await
     }
@@ -133,13 +134,6 @@ impl Conversation<'_> {
             return Ok(Vec::new());
         }
         self.connection.run(Sql::join("; ", statements).checked()?.into()).await.into_result()
-    }
-
-    /// Has PostgreSQL read by index from here on, whatever its statistics say.
-    pub(crate) async fn by_index(&mut self) -> Result<(), Error> {
-        let syntax = &self.database.syntax;
-        let advice = sql!(syntax, "SELECT 1{by_index}", by_index = sql!(syntax, BY_INDEX));
-        self.run(Vec::from_iter((syntax.dialect == Dialect::Postgres).then_some(advice))).await.map(drop)
     }
 
     /// After an error that is [transient](Error::is_transient), the commit may have happened.

@@ -1,8 +1,6 @@
 //! A connected database, and the running of scripts on it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::stream::BoxStream;
@@ -11,14 +9,15 @@ use parking_lot::Mutex;
 
 use super::driver::{Cause, Cluster, Connector};
 use super::pool::{Claim, Connection, Pool, Reservation};
+use super::prepared::{Prepared, Statement};
 use super::request::{Purpose, Request};
 use super::row::{Output, last_rows, unexpected};
 use super::script::Access;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::runtime::{Moment, Runtime};
 use crate::store::Connections;
 use crate::store::sql::position::Sweeps;
-use crate::store::sql::template::{Dialect, Syntax, sql};
+use crate::store::sql::template::{Dialect, Named, Syntax, sql};
 
 /// The [`LeaseStore`](crate::store::LeaseStore) and history [`Sink`](crate::history::Sink) on SQL.
 pub(crate) struct Database {
@@ -29,8 +28,7 @@ pub(crate) struct Database {
     pub(in crate::store::sql) installation: Mutex<Option<i64>>,
     pub(crate) statement_timeout: Duration,
     pub(in crate::store::sql) sweeps: Sweeps,
-    /// Whether PostgreSQL has so far begun transactions at READ COMMITTED without being told.
-    pub(in crate::store::sql) is_read_committed: AtomicBool,
+    pub(super) prepared: Prepared,
 }
 
 impl Database {
@@ -50,18 +48,13 @@ impl Database {
             installation: Mutex::default(),
             statement_timeout,
             sweeps: Sweeps::default(),
-            is_read_committed: AtomicBool::new(false),
+            prepared: Prepared::default(),
         }
     }
 
     /// The cluster of several primaries that the server is in, as of the latest connection to it.
     pub(crate) fn cluster(&self) -> Option<Cluster> {
         self.pool.connector().cluster()
-    }
-
-    /// Whether the latest connection was to MariaDB.
-    pub(crate) fn is_mariadb(&self) -> bool {
-        self.pool.connector().is_mariadb()
     }
 
     pub(crate) async fn time(&self) -> Result<Timestamp, Error> {
@@ -74,39 +67,36 @@ impl Database {
     /// One that waits on a lock soon gives up its connection, and queues to try again. So does one that loses to
     /// another primary, where it would have waited on one server.
     pub(crate) async fn send(&self, request: Request) -> Result<Vec<Output>, Error> {
-        if self.is_read_committed.load(Relaxed)
-            && let Some(shorter) = request.assuming_isolation()
-        {
-            match self.run(shorter).await? {
-                Err((Cause::Isolation, _)) => self.is_read_committed.store(false, Relaxed),
-                answer => return answer.map_err(|(_, error)| error),
-            }
-        }
-        self.run(request).await?.map_err(|(_, error)| error)
-    }
-
-    /// The inner error is the script's own.
-    async fn run(&self, request: Request) -> Result<Result<Vec<Output>, (Cause, Error)>, Error> {
-        let purpose = request.purpose;
-        let access = request.access;
-        let patience = request.patience();
         let request = if self.cluster().is_some() { request.all_or_nothing() } else { request };
-        let (script, places) = request.into_script(&self.syntax, self.statement_timeout)?;
         let mut first_try = None;
         loop {
-            let mut connection = self.checkout(purpose, access).await?;
+            let mut connection = self.checkout(request.purpose, request.access).await?;
             let since = *first_try.get_or_insert_with(|| self.runtime.now());
-            let reply = connection.run(script.clone()).await;
+            let (script, places) = request.script(&self.syntax, self.statement_timeout, connection.is_direct())?;
+            let reply = connection.run(script).await;
             drop(connection);
             match reply.failure {
-                None => return Ok(Ok(places.pick(reply.outputs))),
+                None => return Ok(places.pick(reply.outputs)),
                 Some((cause, error))
                     if self.is_contention(cause) && !places.may_have_committed(reply.outputs.len()) =>
                 {
-                    self.pause_for_lock(patience, since, error).await?;
+                    self.pause_for_lock(request.patience(), since, error).await?;
                 }
-                Some(failure) => return Ok(Err(failure)),
+                Some((_, error)) => return Err(error),
             }
+        }
+    }
+
+    /// Runs a statement about one row, which stays prepared, as a transaction of its own.
+    ///
+    /// It gives no output if the session can't keep statements, or if it meets a lock or a refusal that is none of the
+    /// known ones. A [`Request`] can then do the work, or report why not.
+    pub(crate) async fn shortcut(&self, statement: &Statement, row: &Named<'_>) -> Result<Vec<Output>, Error> {
+        let script = self.prepared.script(&self.syntax, statement, row)?;
+        let reply = self.checkout(Purpose::Bid, statement.access).await?.run(script).await;
+        match &reply.failure {
+            Some((cause, error)) if self.is_contention(*cause) || error.kind() == ErrorKind::Backend => Ok(Vec::new()),
+            _ => reply.into_result(),
         }
     }
 

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::database::Database;
 use super::driver::{Cause, Session};
-use super::request::{Purpose, postgres_timeouts};
+use super::request::Purpose;
 use super::row::{Output, last_rows, unexpected};
 use super::script::{Access, Script};
+use super::settings;
 use crate::error::Error;
 use crate::store::sql::template::{Dialect, Sql, sql};
 
@@ -19,8 +20,13 @@ impl Database {
     /// A session for a migration. It has no statement timeout, and ends when it is dropped, and its locks with it.
     pub(crate) async fn own_session(&self, purpose: Purpose) -> Result<Box<dyn Session>, Error> {
         let mut connection = self.checkout(purpose, Access::Read).await?;
-        if self.syntax.dialect == Dialect::MySql {
-            connection.run(Script::read(MYSQL_PATIENCE)).await.into_result()?;
+        let patience = match self.syntax.dialect {
+            Dialect::Postgres => connection.is_direct().then_some("RESET ALL"),
+            Dialect::MySql => Some(MYSQL_PATIENCE),
+            Dialect::Sqlite => None,
+        };
+        if let Some(patience) = patience {
+            connection.run(Script::read(patience)).await.into_result()?;
         }
         connection.into_session().ok_or_else(unexpected)
     }
@@ -30,10 +36,10 @@ impl Database {
         let lock = sql!(syntax, self.migration_lock().0, seconds = PATIENCE.as_secs());
         // The role's own timeouts may be too short to wait for another replica.
         let template = match syntax.dialect {
-            Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {timeouts}; {lock}",
+            Dialect::Postgres => "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT {settings}; {lock}",
             Dialect::MySql | Dialect::Sqlite => "{lock}",
         };
-        let script = sql!(syntax, template, timeouts = postgres_timeouts(syntax, PATIENCE, PATIENCE), lock);
+        let script = sql!(syntax, template, settings = settings::for_transaction(syntax, PATIENCE, PATIENCE), lock);
         check_granted(self.insist(session, script).await?)
     }
 

@@ -6,9 +6,11 @@ mod database;
 mod driver;
 mod lock;
 mod pool;
+mod prepared;
 mod request;
 mod row;
 mod script;
+mod settings;
 #[cfg(test)]
 #[cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite"))]
 mod tests;
@@ -26,7 +28,9 @@ pub(crate) use self::driver::SimulatedTransaction;
 pub use self::driver::SqlitePool;
 pub use self::driver::Transaction;
 pub(crate) use self::driver::{Cause, Cluster, Connector, Reply, Session, connector};
+pub(crate) use self::prepared::{Part, Statement};
 pub(crate) use self::request::{Purpose, Request};
 #[cfg(feature = "scheduler")]
 pub(crate) use self::row::Column;
 pub(crate) use self::row::{Output, Row, last_rows, unexpected};
+pub(crate) use self::script::Access;

@@ -1,5 +1,6 @@
 //! What is sent to a connection in one go.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::store::sql::template::{Dialect, Parameter, Sql};
@@ -17,12 +18,12 @@ pub(crate) enum Access {
     LazyWrite,
 }
 
-/// Statements, with what SQLite's driver needs to know besides.
+/// Statements, with what a driver needs to know besides.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
 pub struct Script {
-    pub(super) text: String,
-    /// The values of `?1` and so on. A script that has some stays compiled.
+    pub(super) text: Arc<str>,
+    /// A script that has some is one statement, which stays prepared. A session that can't keep it gives no output.
     pub(super) parameters: Vec<Parameter>,
     pub(super) access: Access,
     /// When to stop it. A server is told that in SQL.
@@ -46,7 +47,7 @@ impl Script {
 
 impl From<String> for Script {
     fn from(text: String) -> Self {
-        Self { text, parameters: Vec::new(), access: Access::Write, timeout: None }
+        Self { text: text.into(), parameters: Vec::new(), access: Access::Write, timeout: None }
     }
 }
 

@@ -8,6 +8,7 @@ use xtask::kit::{self, eventually};
 use super::database::Database;
 use super::driver::connector;
 use super::request::{Purpose, Request};
+use super::row::last_rows;
 use crate::error::ErrorKind;
 use crate::runtime::{Runtime, unless};
 use crate::store::sql::template::{Syntax, sql};
@@ -18,7 +19,7 @@ xtask::on_every_database!(
     work_gives_up_on_a_lock_that_a_change_waits_out,
 );
 xtask::on_every_server!(a_change_that_waits_on_a_lock_holds_up_no_other);
-xtask::on_postgres!(a_request_runs_once_and_at_read_committed_after_the_default_has_changed);
+xtask::on_postgres!(a_request_has_its_settings_whatever_the_defaults_and_a_migration_the_defaults);
 
 const LOCK_FIRST: &str = "BEGIN; UPDATE counters SET n = 0 WHERE id = 1";
 const COUNT_FIRST: &str = "UPDATE counters SET n = n + 1 WHERE id = 1";
@@ -39,7 +40,7 @@ fn write(database: &Database, purpose: Purpose, statements: &[&'static str]) -> 
 async fn each_statement_has_its_output_with_those_after_the_commit_last(db: kit::Database) {
     let database = open(&db).await;
     let read = sql!(database.syntax, "SELECT n FROM counters WHERE id = 1");
-    let request = write(&database, Purpose::Work, &[COUNT_FIRST]).after_commit(vec![read]).by_index();
+    let request = write(&database, Purpose::Work, &[COUNT_FIRST]).after_commit(vec![read]);
     let [written, read] = database.send(request).await.unwrap().try_into().unwrap();
     assert_eq!(written.affected, 1);
     assert_eq!(read.rows[0].get::<u32>("n").unwrap(), 1);
@@ -82,15 +83,21 @@ async fn a_change_that_waits_on_a_lock_holds_up_no_other(db: kit::Database) {
     assert!(unless(blocked, other).await.is_some());
 }
 
-async fn a_request_runs_once_and_at_read_committed_after_the_default_has_changed(db: kit::Database) {
+async fn a_request_has_its_settings_whatever_the_defaults_and_a_migration_the_defaults(db: kit::Database) {
+    const SETTINGS: &str = "SELECT concat_ws(', ', current_setting('transaction_isolation'), \
+        current_setting('statement_timeout'), current_setting('lock_timeout'), current_setting('enable_seqscan'), \
+        current_setting('synchronous_commit')) AS settings";
     let database = open(&db).await;
-    database.check_fitness().await.unwrap();
-    let change = write(&database, Purpose::Change, &["SET default_transaction_isolation = 'serializable'"]);
-    database.send(change).await.unwrap();
-    let levels = "SELECT current_setting('transaction_isolation') AS own, \
-                  current_setting('default_transaction_isolation') AS usual";
-    let outputs = database.send(write(&database, Purpose::Change, &[COUNT_FIRST, levels])).await.unwrap();
-    let levels = ["own", "usual"].map(|column| outputs[1].rows[0].get::<String>(column).unwrap());
-    assert_eq!(levels, ["read committed", "serializable"]);
-    assert_eq!(db.ints("SELECT n FROM counters ORDER BY id").await, [1, 0]);
+    for setting in
+        ["default_transaction_isolation = 'serializable'", "statement_timeout = '1h'", "synchronous_commit = off"]
+    {
+        db.execute(&format!("ALTER DATABASE {} SET {setting}", db.name())).await;
+    }
+    let read = |outputs| last_rows(outputs).next().unwrap().get::<String>("settings").unwrap();
+    for (purpose, lock) in [(Purpose::Change, "250ms"), (Purpose::Bid, "1s")] {
+        let outputs = database.send(write(&database, purpose, &[SETTINGS])).await.unwrap();
+        assert_eq!(read(outputs), format!("read committed, 10min, {lock}, off, on"));
+    }
+    let reply = database.own_session(Purpose::Change).await.unwrap().run(SETTINGS.to_owned().into()).await;
+    assert_eq!(read(reply.into_result().unwrap()), "serializable, 1h, 0, on, off");
 }

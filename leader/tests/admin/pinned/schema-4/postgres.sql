@@ -391,84 +391,82 @@ DROP INDEX "public".leader_executions_open;
 -- its whole primary key, "coalesce" hides conditions that another index could serve, and a row is changed by its ctid.
 
 -- Takes each lease that is not live, and reads them all back. One is ahead if it has longer left than it was given.
+-- If it has won them all anew, each with the time as its token, it gives only that token, in a row with no number.
 CREATE OR REPLACE FUNCTION "public".leader_bid(
-    numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
-    nodes text[], addresses text[], leases bigint[], min_leases bigint[]
+    space text, node_id text, node_address text,
+    names text[], keys text[], slots bigint[], holders bigint[], spans bigint[], min_leases bigint[]
 ) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint, is_ahead integer)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    taken bigint;
     instant bigint := (date_part('epoch', clock_timestamp()) * 1000000)::bigint;
+    places tid[];
+    are_plain boolean;
+    taken bigint;
 BEGIN
-    -- FOR UPDATE is what waits for, and invalidates, the FOR KEY SHARE of a fenced commit. A row that is live here is
-    -- this holder's own, from an attempt whose reply was lost.
-    RETURN QUERY
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+
+    -- FOR UPDATE is what waits for, and invalidates, the FOR KEY SHARE of a fenced commit.
+    SELECT array_agg(free.ctid), bool_and(free.is_plain) INTO places, are_plain
+    FROM (SELECT unnest(names), unnest(keys), unnest(slots), unnest(holders)) r (name, key, slot, holder)
+        LEFT JOIN LATERAL (
+            SELECT f.ctid, f.expires_at <= instant AND f.token < instant AS is_plain FROM "public".leader_leases f
+            WHERE (f.namespace, f.name, f.key, f.slot) = (space, r.name, r.key, r.slot)
+                AND (f.expires_at <= instant OR f.holder = r.holder)
+            FOR UPDATE SKIP LOCKED) free ON TRUE;
+
+    -- A row that is live here is this holder's own, from an attempt whose reply was lost.
     UPDATE "public".leader_leases l SET
-        holder = r.holder, node = r.node, address = r.address,
+        holder = holders[i], node = node_id, address = node_address,
         token = CASE WHEN l.expires_at > instant THEN l.token ELSE greatest(l.token + 1, instant) END,
         term_token = CASE WHEN l.expires_at > instant THEN l.token ELSE greatest(l.token + 1, instant) END,
-        term = greatest(r.lease, r.min_lease, CASE WHEN l.expires_at > instant THEN l.term END),
+        term = greatest(spans[i], CASE WHEN l.expires_at > instant THEN l.term END),
         acquired_at = CASE WHEN l.expires_at > instant THEN l.acquired_at ELSE instant END,
-        kept_until = CASE WHEN l.expires_at > instant THEN l.kept_until ELSE instant + r.min_lease END,
-        expires_at = greatest(
-            instant + r.lease, CASE WHEN l.expires_at > instant THEN l.expires_at ELSE instant + r.min_lease END)
-    FROM (
-            SELECT unnest(numbers), unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
-                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
-        ) r (n, namespace, name, key, slot, holder, node, address, lease, min_lease),
-        LATERAL (
-            SELECT f.ctid FROM "public".leader_leases f
-            WHERE (f.namespace, f.name, f.key, f.slot) = (r.namespace, r.name, r.key, r.slot)
-                AND (f.expires_at <= instant OR f.holder = r.holder)
-            FOR UPDATE SKIP LOCKED) free
-    WHERE l.ctid = free.ctid
-    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant,
-        (l.expires_at - instant > l.term + 1000000)::integer;
+        kept_until = CASE WHEN l.expires_at > instant THEN l.kept_until ELSE instant + min_leases[i] END,
+        expires_at = greatest(instant + spans[i], l.expires_at)
+    FROM generate_subscripts(places, 1) i WHERE l.ctid = places[i];
 
     GET DIAGNOSTICS taken = ROW_COUNT;
-    IF taken = cardinality(numbers) THEN
+    IF are_plain AND taken = cardinality(names) THEN
+        fence := instant;
+        since := instant;
+        RETURN NEXT;
         RETURN;
     END IF;
 
     -- Rows that exist are left out first, so that a skip writes nothing and waits for no lock.
     INSERT INTO "public".leader_leases
         (namespace, name, key, slot, holder, token, node, address, acquired_at, kept_until, expires_at, term, term_token)
-    SELECT r.namespace, r.name, r.key, r.slot, r.holder, instant, r.node, r.address,
-        instant, instant + r.min_lease, instant + greatest(r.lease, r.min_lease), greatest(r.lease, r.min_lease), instant
-    FROM (
-            SELECT unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
-                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
-        ) r (namespace, name, key, slot, holder, node, address, lease, min_lease)
+    SELECT space, r.name, r.key, r.slot, r.holder, instant, node_id, node_address,
+        instant, instant + r.min_lease, instant + r.span, r.span, instant
+    FROM (SELECT unnest(names), unnest(keys), unnest(slots), unnest(holders), unnest(spans), unnest(min_leases))
+        r (name, key, slot, holder, span, min_lease)
     WHERE NOT EXISTS (
-        SELECT FROM "public".leader_leases l
-        WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0)
+        SELECT FROM "public".leader_leases l WHERE (l.namespace, l.name, l.key, l.slot) = (space, r.name, r.key, r.slot) OFFSET 0)
     ON CONFLICT DO NOTHING;
 
     RETURN QUERY
-    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint,
+    SELECT r.place - 1, l.holder, l.token, l.acquired_at, l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint,
         (l.expires_at - (date_part('epoch', clock_timestamp()) * 1000000)::bigint > CASE
             WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
             WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END)::integer
-    FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
+    FROM unnest(names, keys, slots) WITH ORDINALITY r (name, key, slot, place),
         LATERAL (
-            SELECT * FROM "public".leader_leases l
-            WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;
+            SELECT * FROM "public".leader_leases l WHERE (l.namespace, l.name, l.key, l.slot) = (space, r.name, r.key, r.slot) OFFSET 0) l;
 END $$;
 
 -- Takes one lease that is not live, and gives its token and the time. Of another's lease it gives the time left, and in
--- any other case nothing. Like the next, it makes the settings that would cost its caller a query.
+-- any other case nothing. Only a session that has our settings calls it.
 CREATE OR REPLACE FUNCTION "public".leader_bid_one(
     space text, its_name text, its_key text, its_slot bigint, bidder bigint,
     node_id text, node_address text, span bigint, min_lease bigint
 ) RETURNS text
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     instant bigint := (date_part('epoch', clock_timestamp()) * 1000000)::bigint;
     answer text;
 BEGIN
-    IF current_setting('transaction_timeout', true) <> '0' THEN
-        PERFORM set_config('transaction_timeout', '0', true);
-    END IF;
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
@@ -504,34 +502,6 @@ BEGIN
         instant, instant + min_lease, instant + span, span, instant)
     ON CONFLICT DO NOTHING;
     RETURN CASE WHEN FOUND THEN concat_ws(' ', instant, instant) END;
-END $$;
-
--- Releases one lease, without waiting for the disk, and tells whether it has.
-CREATE OR REPLACE FUNCTION "public".leader_release_one(
-    space text, its_name text, its_key text, its_slot bigint, its_holder bigint, keep integer, wake integer
-) RETURNS boolean
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
-DECLARE
-    -- PERFORM would run a whole query for this.
-    syncing text := set_config('synchronous_commit', 'off', true);
-BEGIN
-    IF current_setting('transaction_timeout', true) <> '0' THEN
-        PERFORM set_config('transaction_timeout', '0', true);
-    END IF;
-
-    UPDATE "public".leader_leases l SET holder = 0, expires_at = greatest((date_part('epoch', clock_timestamp()) * 1000000)::bigint, l.kept_until * keep)
-    WHERE l.ctid = (
-        SELECT f.ctid FROM "public".leader_leases f
-        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.holder = its_holder
-        FOR NO KEY UPDATE SKIP LOCKED);
-    IF NOT FOUND THEN
-        RETURN FALSE;
-    END IF;
-
-    IF wake = 1 THEN
-        PERFORM pg_notify('leader_released', json_build_array(space, its_name, its_key)::text);
-    END IF;
-    RETURN TRUE;
 END $$;
 
 -- Moves the cursors that are unchanged and whose shards still have their tokens, writes their ticks, and lists them.
@@ -760,11 +730,11 @@ END $$;
 DO $$ BEGIN
     IF current_user <> 'anon' AND to_regrole('anon') IS NOT NULL THEN
         REVOKE ALL ON "public".leader_versions,"public".leader_leases,"public".leader_candidates,"public".leader_history,"public".leader_shard_counts,"public".leader_handlers,"public".leader_jobs,"public".leader_executions,"public".leader_drains,"public".leader_audit,"public".leader_users,"public".leader_sessions,"public".leader_sign_ins,"public".leader_ledgers,"public".leader_uniques,"public".leader_checkpoints,"public".leader_progress FROM anon;
-        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_release_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM anon;
+        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM anon;
     END IF;
     IF current_user <> 'authenticated' AND to_regrole('authenticated') IS NOT NULL THEN
         REVOKE ALL ON "public".leader_versions,"public".leader_leases,"public".leader_candidates,"public".leader_history,"public".leader_shard_counts,"public".leader_handlers,"public".leader_jobs,"public".leader_executions,"public".leader_drains,"public".leader_audit,"public".leader_users,"public".leader_sessions,"public".leader_sign_ins,"public".leader_ledgers,"public".leader_uniques,"public".leader_checkpoints,"public".leader_progress FROM authenticated;
-        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_release_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM authenticated;
+        REVOKE ALL ON FUNCTION "public".leader_acquire,"public".leader_release,"public".leader_bid,"public".leader_bid_one,"public".leader_fire,"public".leader_take,"public".leader_finish FROM authenticated;
     END IF;
 END $$;
 
@@ -772,93 +742,93 @@ INSERT INTO "public".leader_versions (version, compatible_from, applied_at, nonc
 VALUES (4, 1, (date_part('epoch', clock_timestamp()) * 1000000)::bigint, (random() * 1e15)::bigint);
 
 -- The rows.
--- The token of the session: 69c5e5a32dc28dd715434d3b06f9d0fe79b2d844f10bc9c02ce83c2b6d6b8c6e
+-- The token of the session: fed77f7bf2ad83a831e71a0c2c750d4c2875157fd3249184ac5c2f3065b7abb3
 DELETE FROM leader_versions;
 
 INSERT INTO leader_audit ("namespace", "made_at", "serial", "actor", "action", "target", "state_before", "state_after") VALUES
-('default', '1798688167071780', '3851100066095092354', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
-('default', '1798688167663744', '3851100066095092398', 'tester', 'cancel', '0019c93860f840003571db1b2a14d2ad of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
-('default', '1798688169079597', '3851100066095092442', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
-('default', '1798688169107468', '3851100066095092443', 'tester', 'drain', '"old"', '{"drained":false,"is_last":true}', '{"drained":true,"is_last":true}');
+('default', '1798700866790345', '4393000427401238324', 'tester', 'add_user', '"ops"', 'null', '{"disabled":false,"role":"operator"}'),
+('default', '1798700867080906', '4393000427401238369', 'tester', 'cancel', '0019c93860f840003cf7129d1563d75f of "summary" (key "never")', '{"state":"pending"}', '{"state":"cancelled"}'),
+('default', '1798700869023468', '4393000427401238384', 'another', 'dismiss_gaps', '"nightly"', '{"from":"2020-02-03T04:05:06Z","to":"2020-02-03T04:05:06Z"}', '{"dismissed":0,"gaps_left":0,"has_more":false,"were_dead":0}'),
+('default', '1798700869032287', '4393000427401238386', 'tester', 'drain', '"old"', '{"drained":false,"is_last":true}', '{"drained":true,"is_last":true}');
 
 INSERT INTO leader_candidates ("namespace", "name", "key", "node", "metadata", "registered_at", "expires_at", "successes", "failures", "last_run_at", "last_success_at", "ttl") VALUES
-('default', 'leader.shards', '', '3571db1b2a14d2a0', '{"node":"old","roles":"scheduler executor"}', '1798688167543145', '1798688173725514', '0', '0', NULL, NULL, '4000000'),
-('default', 'report', '', 'old', '{"region":"eu"}', '1798688166866165', '1798688196899012', '1', '1', '1798688166898646', '1798688166881648', '30000000');
+('default', 'leader.shards', '', '3cf7129d1563d751', '{"node":"old","roles":"scheduler executor"}', '1798700867022122', '1798700873109199', '0', '0', NULL, NULL, '4000000'),
+('default', 'report', '', 'old', '{"region":"eu"}', '1798700866632667', '1798700896641239', '1', '1', '1798700866641029', '1798700866637849', '30000000');
 
 INSERT INTO leader_checkpoints ("namespace", "scheduled_at", "serial", "claim", "step", "content") VALUES
-('default', '1798688168000000', '3851100066095092383', '3851100066095092420', '3851100066095092426', E'"a \\"quoted\\"\\nline; ünïcode"');
+('default', '1798700868000000', '4393000427401238352', '4393000427401238371', '4393000427401238373', E'"a \\"quoted\\"\\nline; ünïcode"');
 
 INSERT INTO leader_drains ("namespace", "node") VALUES
 ('default', 'old');
 
 INSERT INTO leader_executions ("namespace", "scheduled_at", "serial", "name", "key", "state", "payload", "available_at", "claim", "node", "failures", "interruptions", "started_at", "finished_at", "error", "reason", "last_tick", "ticks", "parked", "watched", "source", "counted_from", "snoozes", "headers", "errors") VALUES
-('default', '1580702706000000', '3851100066095092389', 'summary', '', 'done', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092391', 'old', '0', '0', '1798688167616349', '1798688167630051', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
-('default', '1580702706000000', '3851100066095092390', 'broken', '', 'dead', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '3851100066095092394', 'old', '1', '0', '1798688167636421', '1798688167645452', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.638576662Z","node_id":"old","error":"it broke"}]'),
-('default', '1580702706000000', '3851100066095092392', 'flaky', '', 'retry', E'"a \\"quoted\\"\\nline; ünïcode"', '1798691250863774', '3851100066095092396', 'old', '1', '0', '1798688167651660', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798688167660649', '0', NULL, '[{"attempt":1,"at":"2026-12-31T03:36:07.653673905Z","node_id":"old","error":"it broke"}]'),
-('default', '1798688168000000', '3851100066095092383', 'stuck', '', 'claimed', NULL, '1798688178013114', '3851100066095092420', 'old', '0', '0', '1798688168013114', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '1798688169000000', '3851100066095092383', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798688169022545', NULL, 'overlap', '1798688169000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
-('default', '7258118400000000', '3851100066095092395', 'summary', 'later', 'pending', E'"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
-('default', '7258118400000000', '3851100066095092397', 'summary', 'never', 'cancelled', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798688167664330', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
+('default', '1580702706000000', '4393000427401238360', 'summary', '', 'done', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '4393000427401238362', 'old', '0', '0', '1798700867057037', '1798700867065047', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL),
+('default', '1580702706000000', '4393000427401238361', 'broken', '', 'dead', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '4393000427401238365', 'old', '1', '0', '1798700867066707', '1798700867073329', 'it broke', NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, '[{"attempt":1,"at":"2026-12-31T07:07:47.067716924Z","node_id":"old","error":"it broke"}]'),
+('default', '1580702706000000', '4393000427401238363', 'flaky', '', 'retry', E'"a \\"quoted\\"\\nline; ünïcode"', '1798702860442172', '4393000427401238368', 'old', '1', '0', '1798700867076921', NULL, 'it broke', NULL, NULL, NULL, '0', '0', 'task', '1798700867082797', '0', NULL, '[{"attempt":1,"at":"2026-12-31T07:07:47.078754713Z","node_id":"old","error":"it broke"}]'),
+('default', '1798700868000000', '4393000427401238352', 'stuck', '', 'claimed', NULL, '1798700878006057', '4393000427401238371', 'old', '0', '0', '1798700868006057', NULL, NULL, NULL, NULL, NULL, '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '1798700869000000', '4393000427401238352', 'stuck', '', 'skipped', NULL, NULL, '0', NULL, '0', '0', NULL, '1798700869004328', NULL, 'overlap', '1798700869000000', '1', '0', '1', 'tick', NULL, '0', NULL, NULL),
+('default', '7258118400000000', '4393000427401238366', 'summary', 'later', 'pending', E'"a \\"quoted\\"\\nline; ünïcode"', '7258118400000000', '0', NULL, '0', '0', NULL, NULL, NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', '{"trace":"1"}', NULL),
+('default', '7258118400000000', '4393000427401238367', 'summary', 'never', 'cancelled', E'"a \\"quoted\\"\\nline; ünïcode"', NULL, '0', NULL, '0', '0', NULL, '1798700867081528', NULL, NULL, NULL, NULL, '0', '0', 'task', NULL, '0', NULL, NULL);
 
 INSERT INTO leader_handlers ("namespace", "name", "stored_as", "title", "misfire", "overlap", "backlog", "live_until", "last_success_at", "seen_at", "done_within", "disabled", "paused_all", "resumed_all_at", "enabled_at") VALUES
-('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798688173556019', NULL, '1798688169556022', NULL, '0', '0', '0', '0'),
+('default', 'broken', 'broken', 'broken', 'once', 'skip', '1000', '1798700873034055', NULL, '1798700869034057', NULL, '0', '0', '0', '0'),
 ('default', 'digest', 'summary', 'digest', 'once', 'skip', '1000', '0', NULL, '0', NULL, '0', '0', '0', '0'),
-('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798688173556041', NULL, '1798688169556041', NULL, '0', '0', '0', '0'),
-('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798688173556049', NULL, '1798688169556049', NULL, '0', '0', '0', '0'),
-('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798688173556055', NULL, '1798688169556055', NULL, '0', '0', '0', '0'),
-('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798688173556061', '1798688167635013', '1798688169556061', NULL, '0', '0', '0', '0');
+('default', 'flaky', 'flaky', 'flaky', 'once', 'skip', '1000', '1798700873034072', NULL, '1798700869034072', NULL, '0', '0', '0', '0'),
+('default', 'nightly', 'nightly', 'nightly', 'once', 'skip', '1000', '1798700873034080', NULL, '1798700869034081', NULL, '0', '0', '0', '0'),
+('default', 'stuck', 'stuck', 'stuck', 'once', 'skip', '1000', '1798700873034087', NULL, '1798700869034087', NULL, '0', '0', '0', '0'),
+('default', 'summary', 'summary', 'digest', 'once', 'skip', '1000', '1798700873034093', '1798700867066964', '1798700869034094', NULL, '0', '0', '0', '0');
 
 INSERT INTO leader_history ("namespace", "started_at", "serial", "name", "key", "slot", "token", "node", "finished_at", "status", "error") VALUES
-('default', '1798688166878298', '3851100066095092349', 'report', '', '0', '1798688166878298', 'old', '1798688166878432', 'succeeded', NULL),
-('default', '1798688166896008', '3851100066095092350', 'report', '', '0', '1798688166896008', 'old', '1798688166896126', 'failed', 'no paper'),
-('default', '1798688166997166', '3851100066095092351', 'import', E'Zoë''s \\ 店 🦀', '0', '1798688166997166', 'old', NULL, 'running', NULL),
-('default', '1798688167545518', '3851100066095092386', 'leader.shards', '', '1', '1798688167545518', 'old', '1798688169721432', 'released', NULL),
-('default', '1798688167546156', '3851100066095092387', 'leader.shards', '', '0', '1798688167546156', 'old', '1798688169721410', 'released', NULL),
-('default', '1798688167616349', '3851100066095092391', 'summary', '', '0', '1798688167616349', 'old', '1798688167620165', 'succeeded', NULL),
-('default', '1798688167622336', '3851100066095092393', 'digest', '', '0', '1798688167622336', 'old', '1798688167635138', 'released', NULL),
-('default', '1798688167636421', '3851100066095092394', 'broken', '', '0', '1798688167636421', 'old', '1798688167636618', 'failed', 'it broke'),
-('default', '1798688167651660', '3851100066095092396', 'flaky', '', '0', '1798688167651660', 'old', '1798688167651845', 'failed', 'it broke'),
-('default', '1798688168015654', '3851100066095092420', 'stuck', '', '0', '1798688168015654', 'old', NULL, 'running', NULL);
+('default', '1798700866635541', '4393000427401238319', 'report', '', '0', '1798700866635541', 'old', '1798700866635643', 'succeeded', NULL),
+('default', '1798700866640508', '4393000427401238320', 'report', '', '0', '1798700866640508', 'old', '1798700866640567', 'failed', 'no paper'),
+('default', '1798700866753648', '4393000427401238323', 'import', E'Zoë''s \\ 店 🦀', '0', '1798700866753648', 'old', NULL, 'running', NULL),
+('default', '1798700867030450', '4393000427401238355', 'leader.shards', '', '1', '1798700867030450', 'old', '1798700869104823', 'released', NULL),
+('default', '1798700867033509', '4393000427401238356', 'leader.shards', '', '0', '1798700867033509', 'old', '1798700869107006', 'released', NULL),
+('default', '1798700867057037', '4393000427401238362', 'summary', '', '0', '1798700867057037', 'old', '1798700867059880', 'succeeded', NULL),
+('default', '1798700867062208', '4393000427401238364', 'digest', '', '0', '1798700867062208', 'old', '1798700867065772', 'released', NULL),
+('default', '1798700867066707', '4393000427401238365', 'broken', '', '0', '1798700867066707', 'old', '1798700867066816', 'failed', 'it broke'),
+('default', '1798700867076921', '4393000427401238368', 'flaky', '', '0', '1798700867076921', 'old', '1798700867077038', 'failed', 'it broke'),
+('default', '1798700868008462', '4393000427401238371', 'stuck', '', '0', '1798700868008462', 'old', NULL, 'running', NULL);
 
 INSERT INTO leader_jobs ("namespace", "name", "key", "hash", "serial", "revision", "schedule", "starts_at", "next_at", "payload", "delay", "declared", "paused", "updated_at", "declaration", "resumed_at", "local_at", "local_for", "last_tick", "jitter") VALUES
-('default', 'nightly', '', '1222172463', '3851100066095092382', '3851100066095092438', 'cron Europe/Berlin 0 2 * * *', '1798688167533928', '1798765200000000', NULL, '0', '1', '1', '1798688167565912', NULL, '1798688167560852', '1798768800000000', '1798765200000000', NULL, '0'),
-('default', 'stuck', '', '1740816458', '3851100066095092383', '3851100066095092435', 'every 1s', '1798688167533940', '1798688170000000', NULL, '0', '1', '1', '1798688169072208', NULL, '1798688169070851', NULL, '1798688170000000', NULL, '0'),
-('default', 'summary', E'Zoë''s \\ 店 🦀', '758493656', '3851100066095092450', '3851100066095092449', 'at 2020-02-03T04:05:06Z', '1798688169734132', '1580702706000000', E'"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798688169736145', NULL, '0', NULL, '1580702706000000', NULL, '0');
+('default', 'nightly', '', '1222172463', '4393000427401238351', '4393000427401238383', 'cron Europe/Berlin 0 2 * * *', '1798700867017994', '1798765200000000', NULL, '0', '1', '1', '1798700867032726', NULL, '1798700867031488', '1798768800000000', '1798765200000000', NULL, '0'),
+('default', 'stuck', '', '1740816458', '4393000427401238352', '4393000427401238382', 'every 1s', '1798700867018023', '1798700870000000', NULL, '0', '1', '1', '1798700869021818', NULL, '1798700869020914', NULL, '1798700870000000', NULL, '0'),
+('default', 'summary', E'Zoë''s \\ 店 🦀', '758493656', '4393000427401238388', '4393000427401238387', 'at 2020-02-03T04:05:06Z', '1798700869116971', '1580702706000000', E'"a \\"quoted\\"\\nline; ünïcode"', '0', '0', '0', '1798700869117760', NULL, '0', NULL, '1580702706000000', NULL, '0');
 
 INSERT INTO leader_leases ("namespace", "name", "key", "slot", "holder", "token", "node", "address", "acquired_at", "kept_until", "expires_at", "revoked_token", "term", "term_token") VALUES
-('default', 'broken', '', '0', '0', '1798688167636421', 'old', 'https://old.test', '1798688167636421', '1798688167636421', '1798688167645452', '0', '30000000', '1798688167636421'),
-('default', 'digest', '', '0', '0', '1798688167622336', 'old', 'https://old.test', '1798688167622336', '1798688167622336', '1798688167643310', '0', '30000000', '1798688167622336'),
-('default', 'flaky', '', '0', '0', '1798688167651660', 'old', 'https://old.test', '1798688167651660', '1798688167651660', '1798688167660649', '0', '30000000', '1798688167651660'),
-('default', 'import', E'Zoë''s \\ 店 🦀', '0', '3851100066095092351', '1798688166997166', 'old', 'https://old.test', '1798688166997166', '1798688166997166', '1798688196997166', '0', '30000000', '1798688166997166'),
-('default', 'leader.shards', '', '0', '0', '1798688167546156', 'old', 'https://old.test', '1798688167546156', '1798688167546156', '1798688169723852', '0', '4000000', '1798688167546156'),
-('default', 'leader.shards', '', '1', '0', '1798688167545518', 'old', 'https://old.test', '1798688167545518', '1798688167545518', '1798688169723852', '0', '4000000', '1798688167545518'),
-('default', 'report', '', '0', '0', '1798688166896008', 'old', 'https://old.test', '1798688166896008', '1798688166896008', '1798688166900792', '0', '30000000', '1798688166896008'),
-('default', 'stuck', '', '0', '3851100066095092420', '1798688168015654', 'old', 'https://old.test', '1798688168015654', '1798688168015654', '1798688198015654', '0', '30000000', '1798688168015654'),
-('default', 'summary', '', '0', '0', '1798688167616349', 'old', 'https://old.test', '1798688167616349', '1798688167616349', '1798688167630051', '0', '30000000', '1798688167616349');
+('default', 'broken', '', '0', '0', '1798700867066707', 'old', 'https://old.test', '1798700867066707', '1798700867066707', '1798700867073329', '0', '30000000', '1798700867066707'),
+('default', 'digest', '', '0', '0', '1798700867062208', 'old', 'https://old.test', '1798700867062208', '1798700867062208', '1798700867071567', '0', '30000000', '1798700867062208'),
+('default', 'flaky', '', '0', '0', '1798700867076921', 'old', 'https://old.test', '1798700867076921', '1798700867076921', '1798700867082797', '0', '30000000', '1798700867076921'),
+('default', 'import', E'Zoë''s \\ 店 🦀', '0', '4393000427401238323', '1798700866753648', 'old', 'https://old.test', '1798700866753648', '1798700866753648', '1798700896753648', '0', '30000000', '1798700866753648'),
+('default', 'leader.shards', '', '0', '0', '1798700867033509', 'old', 'https://old.test', '1798700867033509', '1798700867033509', '1798700869107838', '0', '4000000', '1798700867033509'),
+('default', 'leader.shards', '', '1', '0', '1798700867030450', 'old', 'https://old.test', '1798700867030450', '1798700867030450', '1798700869107838', '0', '4000000', '1798700867030450'),
+('default', 'report', '', '0', '0', '1798700866640508', 'old', 'https://old.test', '1798700866640508', '1798700866640508', '1798700866641610', '0', '30000000', '1798700866640508'),
+('default', 'stuck', '', '0', '4393000427401238371', '1798700868008462', 'old', 'https://old.test', '1798700868008462', '1798700868008462', '1798700898008462', '0', '30000000', '1798700868008462'),
+('default', 'summary', '', '0', '0', '1798700867057037', 'old', 'https://old.test', '1798700867057037', '1798700867057037', '1798700867065047', '0', '30000000', '1798700867057037');
 
 INSERT INTO leader_ledgers ("namespace", "name", "key", "done_at", "tick_done_at", "whole_from", "spent_at", "gaps") VALUES
 ('default', 'nightly', '', NULL, NULL, '1798765200000000', NULL, NULL);
 
 INSERT INTO leader_progress ("namespace", "scheduled_at", "serial", "done", "total") VALUES
-('default', '1798688168000000', '3851100066095092383', '1', '2');
+('default', '1798700868000000', '4393000427401238352', '1', '2');
 
 INSERT INTO leader_sessions ("namespace", "token_hash", "name", "password_hash", "expires_at") VALUES
-('default', '3ba4aad1e23325ad5bd091ffe0b1644054837827a76421550de8d44dc3e419df', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$odVPbYXtasAwKfl55wGJ2g$CoOoSqUjYB+on43vE2ohsq2kabGCVhtHcJXpxCF3bP0', '1798731367521988');
+('default', '4d97fd06c1c854faa80136b949767c21c764989d50a1544016e776945d499559', 'ops', '$argon2id$v=19$m=19456,t=2,p=1$e8MkTkzojISFdyNu15q+nw$Es/H4c2hCpHVUL4rrM7zh590DyIwAm5Q/9hslKj7P0s', '1798744067007420');
 
 INSERT INTO leader_shard_counts ("namespace", "shards") VALUES
 ('default', '2');
 
 INSERT INTO leader_sign_ins ("namespace", "name", "attempts", "expires_at") VALUES
-('default', 'stranger', '6', '1798689067080055');
+('default', 'stranger', '6', '1798701766794581');
 
 INSERT INTO leader_uniques ("namespace", "name", "key", "scheduled_at", "serial", "kept_until") VALUES
-('default', 'summary', E'Zoë''s \\ 店 🦀', '7258118400000000', '3851100066095092395', '1798688167632647');
+('default', 'summary', E'Zoë''s \\ 店 🦀', '7258118400000000', '4393000427401238366', '1798700867064409');
 
 INSERT INTO leader_users ("namespace", "name", "role", "password_hash", "disabled", "created_at") VALUES
-('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$odVPbYXtasAwKfl55wGJ2g$CoOoSqUjYB+on43vE2ohsq2kabGCVhtHcJXpxCF3bP0', '0', '1798688167072680');
+('default', 'ops', 'operator', '$argon2id$v=19$m=19456,t=2,p=1$e8MkTkzojISFdyNu15q+nw$Es/H4c2hCpHVUL4rrM7zh590DyIwAm5Q/9hslKj7P0s', '0', '1798700866791202');
 
 INSERT INTO leader_versions ("version", "compatible_from", "applied_at", "nonce") VALUES
-('1', '1', '1798688166697878', '761609472802783'),
-('2', '1', '1798688166708914', '798123031826201'),
-('3', '1', '1798688166715404', '106500082985477'),
-('4', '1', '1798688166743948', '659894696990370');
+('1', '1', '1798700866547566', '996133612530315'),
+('2', '1', '1798700866554187', '87910210968514'),
+('3', '1', '1798700866558917', '254212536591815'),
+('4', '1', '1798700866573938', '604786935983826');

@@ -58,7 +58,6 @@ impl Operator<'_, '_> {
         listing: &Listing,
         ids: &[ExecutionId],
     ) -> Result<Vec<ExecutionId>, Error> {
-        self.tx.by_index().await?;
         let condition = Sql::join(" AND ", listing.filter.iter().cloned());
         self.reread(ids, &condition, "l.scheduled_at, l.serial").await?.iter().map(id).collect()
     }

@@ -29,7 +29,6 @@ impl Operator<'_, '_> {
         to: Timestamp,
     ) -> Result<Option<Gaps>, Error> {
         let line = Line::new(name, key);
-        self.tx.by_index().await?;
         self.edit(line.clone(), Edit::Pass(to)).await?;
         let account = self.jobs.account(&mut Via::Transaction(self.tx), &line, from, to).await?;
         Ok(account.map(|account| Gaps { line, account }))
@@ -88,7 +87,6 @@ impl Operator<'_, '_> {
 
     /// Only the first and last of a job's lapses are watched, and either may just have been closed.
     pub(super) async fn watch_again(&mut self, name: &str, key: &str) -> Result<(), Error> {
-        self.tx.by_index().await?;
         let account = self
             .jobs
             .account(&mut Via::Transaction(self.tx), &Line::new(name, key), Timestamp::MIN, Timestamp::MAX)

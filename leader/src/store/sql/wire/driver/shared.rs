@@ -11,6 +11,10 @@ use crate::error::{Error, ErrorKind};
 use crate::store::sql::template::decode;
 use crate::store::sql::wire::row::{Output, Row};
 
+/// How many statements a connection keeps prepared. A pool that we take our options from may keep none.
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+pub(super) const KEPT_STATEMENTS: usize = 8;
+
 /// What differs between sqlx's drivers.
 pub(super) trait Driver: Database<Row: TextRow> {
     /// Tells an error of the server's apart by its code.
@@ -41,12 +45,12 @@ where
     }
 }
 
-pub(super) async fn run<D: Driver>(connection: &mut D::Connection, script: String) -> Reply
+pub(super) async fn run<D: Driver>(connection: &mut D::Connection, script: impl Into<Arc<str>>) -> Reply
 where
     for<'c> &'c mut D::Connection: Executor<'c, Database = D>,
 {
     // Scripts come only from `Sql`, which escapes every value.
-    gather::<D>(connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(script)))).await
+    gather::<D>(connection.fetch_many(sqlx::raw_sql(AssertSqlSafe(script.into())))).await
 }
 
 /// Reads a script's results, up to its end or its first failure.
@@ -133,7 +137,7 @@ macro_rules! adapt {
                 super::shared::gather::<$driver>(sqlx::Executor::fetch_many(&mut **self, query)).await
             }
 
-            async fn end(self, commit: bool) -> Option<(Cause, crate::Error)> {
+            async fn end(self, commit: bool) -> Option<(super::traits::Cause, crate::Error)> {
                 let ended = if commit { self.commit().await } else { self.rollback().await };
                 ended.err().map(super::shared::failure::<$driver>)
             }

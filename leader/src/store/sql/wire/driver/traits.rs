@@ -37,11 +37,6 @@ pub(super) mod sealed {
             None
         }
 
-        /// Whether the latest connection was to MariaDB.
-        fn is_mariadb(&self) -> bool {
-            false
-        }
-
         /// The payloads of a notification channel, until its connection is lost.
         async fn listen(&self, _channel: &str) -> Result<BoxStream<'static, String>, Error> {
             Ok(Box::pin(futures_util::stream::pending()))
@@ -51,6 +46,11 @@ pub(super) mod sealed {
     #[async_trait]
     pub trait Session: Send {
         async fn run(&mut self, script: Script) -> Reply;
+
+        /// Whether it is with PostgreSQL itself, not a pooler, and so was given its settings when it logged in.
+        fn is_direct(&self) -> bool {
+            false
+        }
 
         async fn close(self: Box<Self>);
     }
@@ -86,8 +86,6 @@ pub(super) mod sealed {
         LockTimeout,
         /// The transaction was rolled back in favour of another.
         Conflict,
-        /// The transaction had begun at another isolation level than its script assumed.
-        Isolation,
         /// The arithmetic by which a script stops itself.
         Assertion,
         /// The server refused the statement for some other reason.

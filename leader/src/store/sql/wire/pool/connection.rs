@@ -64,6 +64,11 @@ impl Connection {
         }
     }
 
+    /// See [`Session::is_direct`].
+    pub(crate) fn is_direct(&self) -> bool {
+        self.0.as_ref().and_then(|this| this.loan.session()).is_some_and(Session::is_direct)
+    }
+
     /// Sets the script that ends what the caller has begun, should the caller not do so.
     #[cfg(feature = "scheduler")]
     pub(crate) fn clean_up_with(&mut self, cleanup: Option<Script>) {
@@ -115,7 +120,7 @@ impl InUse {
             let Some((session, reply)) = runtime.timeout(limit, reply).await else { return };
             self.settle(session, &reply);
         }
-        if self.loan.has_session()
+        if self.loan.session().is_some()
             && let Some(cleanup) = self.cleanup.take()
             && let Some(mut session) = self.loan.take(Loss::Broken)
             && let Some(reply) = runtime.timeout(self.loan.lender.timeout + GRACE, session.run(cleanup)).await

@@ -96,8 +96,8 @@ impl Loan {
         self.session = session;
     }
 
-    pub(super) fn has_session(&self) -> bool {
-        self.session.is_ok()
+    pub(super) fn session(&self) -> Option<&dyn Session> {
+        self.session.as_deref().ok()
     }
 }
 

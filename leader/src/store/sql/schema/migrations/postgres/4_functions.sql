@@ -3,84 +3,82 @@
 -- its whole primary key, `coalesce` hides conditions that another index could serve, and a row is changed by its ctid.
 
 -- Takes each lease that is not live, and reads them all back. One is ahead if it has longer left than it was given.
+-- If it has won them all anew, each with the time as its token, it gives only that token, in a row with no number.
 CREATE OR REPLACE FUNCTION {bid}(
-    numbers bigint[], namespaces text[], names text[], keys text[], slots bigint[], holders bigint[],
-    nodes text[], addresses text[], leases bigint[], min_leases bigint[]
+    space text, node_id text, node_address text,
+    names text[], keys text[], slots bigint[], holders bigint[], spans bigint[], min_leases bigint[]
 ) RETURNS TABLE (number bigint, held_by bigint, fence bigint, since bigint, remaining bigint, is_ahead integer)
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    taken bigint;
     instant bigint := {now};
+    places tid[];
+    are_plain boolean;
+    taken bigint;
 BEGIN
-    -- FOR UPDATE is what waits for, and invalidates, the FOR KEY SHARE of a fenced commit. A row that is live here is
-    -- this holder's own, from an attempt whose reply was lost.
-    RETURN QUERY
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+
+    -- FOR UPDATE is what waits for, and invalidates, the FOR KEY SHARE of a fenced commit.
+    SELECT array_agg(free.ctid), bool_and(free.is_plain) INTO places, are_plain
+    FROM (SELECT unnest(names), unnest(keys), unnest(slots), unnest(holders)) r (name, key, slot, holder)
+        LEFT JOIN LATERAL (
+            SELECT f.ctid, f.expires_at <= instant AND f.token < instant AS is_plain FROM {leases} f
+            WHERE (f.namespace, f.name, f.key, f.slot) = (space, r.name, r.key, r.slot)
+                AND (f.expires_at <= instant OR f.holder = r.holder)
+            FOR UPDATE SKIP LOCKED) free ON TRUE;
+
+    -- A row that is live here is this holder's own, from an attempt whose reply was lost.
     UPDATE {leases} l SET
-        holder = r.holder, node = r.node, address = r.address,
+        holder = holders[i], node = node_id, address = node_address,
         token = CASE WHEN l.expires_at > instant THEN l.token ELSE greatest(l.token + 1, instant) END,
         term_token = CASE WHEN l.expires_at > instant THEN l.token ELSE greatest(l.token + 1, instant) END,
-        term = greatest(r.lease, r.min_lease, CASE WHEN l.expires_at > instant THEN l.term END),
+        term = greatest(spans[i], CASE WHEN l.expires_at > instant THEN l.term END),
         acquired_at = CASE WHEN l.expires_at > instant THEN l.acquired_at ELSE instant END,
-        kept_until = CASE WHEN l.expires_at > instant THEN l.kept_until ELSE instant + r.min_lease END,
-        expires_at = greatest(
-            instant + r.lease, CASE WHEN l.expires_at > instant THEN l.expires_at ELSE instant + r.min_lease END)
-    FROM (
-            SELECT unnest(numbers), unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
-                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
-        ) r (n, namespace, name, key, slot, holder, node, address, lease, min_lease),
-        LATERAL (
-            SELECT f.ctid FROM {leases} f
-            WHERE (f.namespace, f.name, f.key, f.slot) = (r.namespace, r.name, r.key, r.slot)
-                AND (f.expires_at <= instant OR f.holder = r.holder)
-            FOR UPDATE SKIP LOCKED) free
-    WHERE l.ctid = free.ctid
-    RETURNING r.n, l.holder, l.token, l.acquired_at, l.expires_at - instant,
-        (l.expires_at - instant > l.term + 1000000)::integer;
+        kept_until = CASE WHEN l.expires_at > instant THEN l.kept_until ELSE instant + min_leases[i] END,
+        expires_at = greatest(instant + spans[i], l.expires_at)
+    FROM generate_subscripts(places, 1) i WHERE l.ctid = places[i];
 
     GET DIAGNOSTICS taken = ROW_COUNT;
-    IF taken = cardinality(numbers) THEN
+    IF are_plain AND taken = cardinality(names) THEN
+        fence := instant;
+        since := instant;
+        RETURN NEXT;
         RETURN;
     END IF;
 
     -- Rows that exist are left out first, so that a skip writes nothing and waits for no lock.
     INSERT INTO {leases}
         (namespace, name, key, slot, holder, token, node, address, acquired_at, kept_until, expires_at, term, term_token)
-    SELECT r.namespace, r.name, r.key, r.slot, r.holder, instant, r.node, r.address,
-        instant, instant + r.min_lease, instant + greatest(r.lease, r.min_lease), greatest(r.lease, r.min_lease), instant
-    FROM (
-            SELECT unnest(namespaces), unnest(names), unnest(keys), unnest(slots), unnest(holders),
-                unnest(nodes), unnest(addresses), unnest(leases), unnest(min_leases)
-        ) r (namespace, name, key, slot, holder, node, address, lease, min_lease)
+    SELECT space, r.name, r.key, r.slot, r.holder, instant, node_id, node_address,
+        instant, instant + r.min_lease, instant + r.span, r.span, instant
+    FROM (SELECT unnest(names), unnest(keys), unnest(slots), unnest(holders), unnest(spans), unnest(min_leases))
+        r (name, key, slot, holder, span, min_lease)
     WHERE NOT EXISTS (
-        SELECT FROM {leases} l
-        WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0)
+        SELECT FROM {leases} l WHERE (l.namespace, l.name, l.key, l.slot) = (space, r.name, r.key, r.slot) OFFSET 0)
     ON CONFLICT DO NOTHING;
 
     RETURN QUERY
-    SELECT r.n, l.holder, l.token, l.acquired_at, l.expires_at - {now},
+    SELECT r.place - 1, l.holder, l.token, l.acquired_at, l.expires_at - {now},
         (l.expires_at - {now} > CASE
             WHEN l.holder <> 0 THEN CASE WHEN l.term_token = l.token THEN l.term + 1000000 END
             WHEN l.expires_at > l.kept_until THEN 0 ELSE l.kept_until - l.acquired_at END)::integer
-    FROM unnest(numbers, namespaces, names, keys, slots) r (n, namespace, name, key, slot),
+    FROM unnest(names, keys, slots) WITH ORDINALITY r (name, key, slot, place),
         LATERAL (
-            SELECT * FROM {leases} l
-            WHERE (l.namespace, l.name, l.key, l.slot) = (r.namespace, r.name, r.key, r.slot) OFFSET 0) l;
+            SELECT * FROM {leases} l WHERE (l.namespace, l.name, l.key, l.slot) = (space, r.name, r.key, r.slot) OFFSET 0) l;
 END $$;
 
 -- Takes one lease that is not live, and gives its token and the time. Of another's lease it gives the time left, and in
--- any other case nothing. Like the next, it makes the settings that would cost its caller a query.
+-- any other case nothing. Only a session that has our settings calls it.
 CREATE OR REPLACE FUNCTION {bid_one}(
     space text, its_name text, its_key text, its_slot bigint, bidder bigint,
     node_id text, node_address text, span bigint, min_lease bigint
 ) RETURNS text
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     instant bigint := {now};
     answer text;
 BEGIN
-    IF current_setting('transaction_timeout', true) <> '0' THEN
-        PERFORM set_config('transaction_timeout', '0', true);
-    END IF;
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
@@ -116,34 +114,6 @@ BEGIN
         instant, instant + min_lease, instant + span, span, instant)
     ON CONFLICT DO NOTHING;
     RETURN CASE WHEN FOUND THEN concat_ws(' ', instant, instant) END;
-END $$;
-
--- Releases one lease, without waiting for the disk, and tells whether it has.
-CREATE OR REPLACE FUNCTION {release_one}(
-    space text, its_name text, its_key text, its_slot bigint, its_holder bigint, keep integer, wake integer
-) RETURNS boolean
-LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off SET lock_timeout = '1s' AS $$
-DECLARE
-    -- PERFORM would run a whole query for this.
-    syncing text := set_config('synchronous_commit', 'off', true);
-BEGIN
-    IF current_setting('transaction_timeout', true) <> '0' THEN
-        PERFORM set_config('transaction_timeout', '0', true);
-    END IF;
-
-    UPDATE {leases} l SET holder = 0, expires_at = greatest({now}, l.kept_until * keep)
-    WHERE l.ctid = (
-        SELECT f.ctid FROM {leases} f
-        WHERE (f.namespace, f.name, f.key, f.slot) = (space, its_name, its_key, its_slot) AND f.holder = its_holder
-        FOR NO KEY UPDATE SKIP LOCKED);
-    IF NOT FOUND THEN
-        RETURN FALSE;
-    END IF;
-
-    IF wake = 1 THEN
-        PERFORM pg_notify('{prefix}released', json_build_array(space, its_name, its_key)::text);
-    END IF;
-    RETURN TRUE;
 END $$;
 
 -- Moves the cursors that are unchanged and whose shards still have their tokens, writes their ticks, and lists them.

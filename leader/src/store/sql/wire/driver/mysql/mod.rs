@@ -5,20 +5,20 @@ mod members;
 mod url;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use sqlx::{ConnectOptions, Connection, MySql, MySqlConnection};
+use sqlx::query::Query;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, MySql, MySqlConnection};
 
 use self::members::{VARIABLES, Variables};
 use super::cluster::Cluster;
-use super::shared::run;
+use super::shared::{KEPT_STATEMENTS, gather, run};
 use super::source::Source;
-use super::traits::{Cause, Connector, Reply, Session};
-use crate::error::Error;
-use crate::store::sql::template::Dialect;
+use super::traits::{Connector, Reply, Session};
+use crate::error::{Error, ErrorKind};
+use crate::store::sql::template::{Dialect, Parameter};
 use crate::store::sql::wire::row::last_rows;
 use crate::store::sql::wire::script::{LOCK_TIMEOUT, Script};
 
@@ -40,12 +40,11 @@ struct Server {
     source: Source<MySql>,
     /// Each connection looks again, since a server may be made into a cluster while we run.
     cluster: Mutex<Option<Cluster>>,
-    is_mariadb: AtomicBool,
 }
 
 impl Server {
     fn new(source: Source<MySql>) -> Self {
-        Self { source, cluster: Mutex::default(), is_mariadb: AtomicBool::new(false) }
+        Self { source, cluster: Mutex::default() }
     }
 }
 
@@ -63,7 +62,8 @@ impl Connector for Server {
         let options = self.source.options();
         // Setting the mode makes sqlx read the certificates again, which may have been renewed.
         let mode = options.get_ssl_mode();
-        let mut connection = options.ssl_mode(mode).connect().await.map_err(|error| self.source.refusal(error).1)?;
+        let options = options.ssl_mode(mode).statement_cache_capacity(KEPT_STATEMENTS);
+        let mut connection = options.connect().await.map_err(|error| self.source.refusal(error).1)?;
         // The timeouts stop a statement that we have given up on. MariaDB and MySQL each run one of the comments.
         let lock = LOCK_TIMEOUT.as_secs();
         let settings = format!(
@@ -80,26 +80,42 @@ impl Connector for Server {
             run::<MySql>(&mut connection, settings).await.into_result()?;
         }
         *self.cluster.lock() = variables.cluster();
-        self.is_mariadb.store(variables.is_mariadb(), Ordering::Relaxed);
-        Ok(Box::new(connection))
+        Ok(Box::new(Open { connection, prepares: variables.is_mariadb() && variables.cluster().is_none() }))
     }
 
     fn cluster(&self) -> Option<Cluster> {
         *self.cluster.lock()
     }
+}
 
-    fn is_mariadb(&self) -> bool {
-        self.is_mariadb.load(Ordering::Relaxed)
-    }
+struct Open {
+    connection: MySqlConnection,
+    /// What we prepare is a block. MySQL has none outside stored programs, and a cluster may roll back part of one.
+    prepares: bool,
 }
 
 #[async_trait]
-impl Session for MySqlConnection {
-    async fn run(&mut self, script: Script) -> Reply {
-        run::<MySql>(self, script.text).await
+impl Session for Open {
+    async fn run(&mut self, Script { text, parameters, .. }: Script) -> Reply {
+        if parameters.is_empty() {
+            return run::<MySql>(&mut self.connection, text).await;
+        }
+        if !self.prepares {
+            return Reply::default();
+        }
+        let bind = |query: Query<'static, _, _>, parameter| match parameter {
+            Parameter::Integer(number) => query.bind(number),
+            // The server would read text in the connection's character set.
+            Parameter::Text(text) => query.bind(text.map(String::into_bytes)),
+        };
+        let query = parameters.into_iter().fold(sqlx::query(AssertSqlSafe(text)), bind);
+        let reply = gather::<MySql>(self.connection.fetch_many(query)).await;
+        // The server may be at `max_prepared_stmt_count`, or a proxy may not pass such statements on.
+        self.prepares = reply.failure.as_ref().is_none_or(|(_, error)| error.kind() != ErrorKind::Backend);
+        reply
     }
 
     async fn close(self: Box<Self>) {
-        drop(Connection::close(*self).await);
+        drop(self.connection.close().await);
     }
 }

@@ -46,7 +46,6 @@ fn classify(code: &str, message: &str, is_fatal: bool) -> (Cause, ErrorKind) {
     let class = code.get(..2).unwrap_or_default();
     let kind = match (class, code) {
         (_, "22012") => return (Cause::Assertion, ErrorKind::Backend),
-        (_, "25001") => return (Cause::Isolation, ErrorKind::Backend),
         (_, "40001") => return (Cause::Conflict, ErrorKind::Unavailable),
         (_, "55P03") if !is_fatal => return (Cause::LockTimeout, ErrorKind::Unavailable),
         (_, "08P01") => return (Cause::Broken, said_by_pooler(message)),

@@ -50,13 +50,12 @@ impl Open {
             .set_progress_handler(STEPS_PER_LOOK, may_go_on);
         // A file can't leave WAL mode while a connection that has read it is open.
         let mode =
-            run::<Sqlite>(&mut connection, "SELECT journal_mode = 'wal' AS is_wal FROM pragma_journal_mode".into())
-                .await;
+            run::<Sqlite>(&mut connection, "SELECT journal_mode = 'wal' AS is_wal FROM pragma_journal_mode").await;
         let is_wal = last_rows(mode.outputs).any(|row| row.get("is_wal").unwrap_or(false));
         Ok(Self { deadline, connection, is_wal, may_skip_syncs: false })
     }
 
-    async fn send(&mut self, text: String, parameters: Vec<Parameter>) -> Reply {
+    async fn send(&mut self, text: Arc<str>, parameters: Vec<Parameter>) -> Reply {
         let bind = |query: Query<'static, _, _>, parameter| match parameter {
             Parameter::Integer(number) => query.bind(number),
             Parameter::Text(text) => query.bind(text),
@@ -78,7 +77,7 @@ impl Session for Open {
         };
         // It stays set unless the pragma is seen to have run.
         self.may_skip_syncs = true;
-        let mut reply = self.send(format!("PRAGMA synchronous = {level}; {text}"), parameters).await;
+        let mut reply = self.send(format!("PRAGMA synchronous = {level}; {text}").into(), parameters).await;
         if !reply.outputs.is_empty() {
             reply.outputs.remove(0);
             self.may_skip_syncs = is_lazy;
@@ -117,7 +116,7 @@ mod tests {
 
     /// It has a parameter, so that it is compiled only once.
     fn write(access: Access) -> Script {
-        let text = "BEGIN IMMEDIATE; INSERT INTO t VALUES (?1); COMMIT; PRAGMA synchronous".to_owned();
+        let text = "BEGIN IMMEDIATE; INSERT INTO t VALUES (?1); COMMIT; PRAGMA synchronous".into();
         Script { text, parameters: vec![Parameter::Integer(Some(1))], access, timeout: None }
     }
 
