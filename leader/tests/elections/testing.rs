@@ -26,6 +26,16 @@ async fn replicas_contend_on_the_paused_clock() {
     assert_eq!(cluster.now().as_second(), 3_600);
 }
 
+#[tokio::test]
+async fn a_caller_in_a_loop_lets_other_tasks_run() {
+    let elector = leader::ElectorFactory::in_memory().elector("job");
+    let other = tokio::spawn(async {});
+    for _ in 0..1_000 {
+        drop(hold(&elector).await);
+    }
+    assert!(other.is_finished());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_lease_can_be_made_to_get_lost() {
     let (cluster, started) = (Cluster::new(), Instant::now());

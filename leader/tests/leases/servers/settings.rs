@@ -17,6 +17,8 @@ xtask::on_postgres!(
     an_acquisition_waits_for_the_disk_whatever_the_default,
     a_transaction_of_ours_outlasts_the_default_timeouts,
     a_session_that_was_ended_for_being_idle_fails_no_call,
+    a_session_is_left_as_it_is_if_it_may_be_a_poolers,
+    a_standby_is_read_only_whatever_its_isolation_level,
     an_encoding_that_lacks_some_characters_is_refused,
     the_roles_of_a_public_api_get_nothing,
 );
@@ -125,6 +127,34 @@ async fn a_session_that_was_ended_for_being_idle_fails_no_call(db: Database) {
         outcome = waiter.try_acquire() => panic!("{outcome:?}"),
         () = eventually("the listener stays", async || session.ints(listening).await == [1]) => {}
     }
+}
+
+async fn a_session_is_left_as_it_is_if_it_may_be_a_poolers(db: Database) {
+    connect(&db).await;
+    db.execute(
+        "CREATE TABLE kept (key text, has_settings int8); GRANT INSERT ON kept TO PUBLIC; \
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN \
+             INSERT INTO kept VALUES (NEW.key, (current_query() LIKE '%set_config(''jit''%')::int); RETURN NEW; END $$; \
+         CREATE TRIGGER note AFTER INSERT ON leader_leases FOR EACH ROW EXECUTE FUNCTION note(); \
+         REVOKE SELECT ON pg_settings FROM PUBLIC",
+    )
+    .await;
+    let user = db.create_user("password").await;
+    grant(&db, &user).await;
+    let urls = [db.url(), url_with(&db, "pgbouncer=false"), url_with(&db, "pgbouncer=true"), user.url];
+    for (key, url) in urls.iter().enumerate() {
+        assert!(runs(&job(url, LONG).await.key(key)).await);
+    }
+    assert_eq!(db.ints("SELECT has_settings FROM kept ORDER BY key").await, [0, 0, 1, 1]);
+}
+
+async fn a_standby_is_read_only_whatever_its_isolation_level(_: Database) {
+    let primary = Server::start(Backend::Postgres).unwrap();
+    let db = Database::create_on(&primary).await;
+    connect(&db).await;
+    set(&db, "default_transaction_isolation = serializable").await;
+    let standby = primary.start_standby().unwrap();
+    assert_error(&refusal(&job(&url_on(&standby, &db), LONG).await).await, ErrorKind::ReadOnly, "primary");
 }
 
 async fn an_encoding_that_lacks_some_characters_is_refused(db: Database) {

@@ -7,6 +7,8 @@ const MYSQL_EXECUTE: u8 = 0x17;
 
 #[derive(Debug, Default)]
 pub(super) struct Prepared {
+    /// Known by who speaks first, which with MySQL is the server.
+    is_mysql: Option<bool>,
     /// By name or number.
     texts: HashMap<Vec<u8>, Vec<u8>>,
     /// One that MySQL has yet to give a number.
@@ -16,24 +18,27 @@ pub(super) struct Prepared {
 impl Prepared {
     /// What to look for needles in: nothing if the request only prepares, and its SQL as well if it executes.
     pub(super) fn expand(&mut self, request: &[u8]) -> Vec<u8> {
-        let executed = match (postgres_message(request), mysql_packet(request)) {
-            (Some((b'P', mut fields)), _) => {
-                self.texts.extend(fields.next().map(<[u8]>::to_vec).zip(fields.next().map(<[u8]>::to_vec)));
-                return Vec::new();
-            }
-            // The portal's name comes first.
-            (Some((b'B', mut fields)), _) => fields.nth(1),
-            (_, Some([MYSQL_PREPARE, text @ ..])) => {
-                self.unnumbered = Some(text.to_vec());
-                return Vec::new();
-            }
-            (_, Some([MYSQL_EXECUTE, rest @ ..])) => rest.get(..4),
-            _ => None,
-        };
+        let is_mysql = *self.is_mysql.get_or_insert(false);
+        let executed =
+            match (postgres_message(request).filter(|_| !is_mysql), mysql_packet(request).filter(|_| is_mysql)) {
+                (Some((b'P', mut fields)), _) => {
+                    self.texts.extend(fields.next().map(<[u8]>::to_vec).zip(fields.next().map(<[u8]>::to_vec)));
+                    return Vec::new();
+                }
+                // The portal's name comes first.
+                (Some((b'B', mut fields)), _) => fields.nth(1),
+                (_, Some([MYSQL_PREPARE, text @ ..])) => {
+                    self.unnumbered = Some(text.to_vec());
+                    return Vec::new();
+                }
+                (_, Some([MYSQL_EXECUTE, rest @ ..])) => rest.get(..4),
+                _ => None,
+            };
         [executed.and_then(|name| self.texts.get(name)).map_or(&[][..], Vec::as_slice), request].concat()
     }
 
     pub(super) fn hear(&mut self, reply: &[u8]) {
+        self.is_mysql.get_or_insert(true);
         if let (Some(text), Some([0, number @ ..])) = (self.unnumbered.take(), reply.get(4..9)) {
             self.texts.insert(number.to_vec(), text);
         }

@@ -41,7 +41,11 @@ async fn each_bid_of_a_batch_gets_what_its_row_says(db: kit::Database) {
         for ((bid, answer), last_token) in bids.iter().zip(answers).zip(&mut last_tokens) {
             let Acquired::Granted { token, acquired_at, remaining } = answer else { panic!("{round}: {answer:?}") };
             let [held] = database.holders(&bid.id).await.unwrap().try_into().unwrap();
-            assert_eq!((held.node(), held.token(), held.acquired_at()), (&bid.node, token, acquired_at), "{round}");
+            assert_eq!(
+                (held.node_id(), held.token(), held.acquired_at()),
+                (bid.node.id(), token, acquired_at),
+                "{round}"
+            );
             assert_eq!(held.expires_at(), acquired_at + bid.lease, "{round}");
             assert!(remaining <= bid.lease && token > std::mem::replace(last_token, token), "{round}");
         }

@@ -92,6 +92,9 @@ impl Database {
     /// It gives no output if the session can't keep statements, or if it meets a lock or a refusal that is none of the
     /// known ones. A [`Request`] can then do the work, or report why not.
     pub(crate) async fn shortcut(&self, statement: &Statement, row: &Named<'_>) -> Result<Vec<Output>, Error> {
+        if !self.pool.connector().prepares() {
+            return Ok(Vec::new());
+        }
         let script = self.prepared.script(&self.syntax, statement, row)?;
         let reply = self.checkout(Purpose::Bid, statement.access).await?.run(script).await;
         match &reply.failure {

@@ -6,29 +6,19 @@ use super::database::Database;
 use super::driver::{Cause, Session};
 use super::request::Purpose;
 use super::row::{Output, last_rows, unexpected};
-use super::script::{Access, Script};
+use super::script::Access;
 use super::settings;
 use crate::error::Error;
 use crate::store::sql::template::{Dialect, Sql, sql};
 
-/// Migrations wait and run for longer than a MySQL session of ours otherwise may.
-const MYSQL_PATIENCE: &str = "SET SESSION autocommit = 1, innodb_lock_wait_timeout = 50, lock_wait_timeout = 50 \
-                              /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */";
 const PATIENCE: Duration = Duration::from_secs(50);
 
 impl Database {
     /// A session for a migration. It has no statement timeout, and ends when it is dropped, and its locks with it.
     pub(crate) async fn own_session(&self, purpose: Purpose) -> Result<Box<dyn Session>, Error> {
-        let mut connection = self.checkout(purpose, Access::Read).await?;
-        let patience = match self.syntax.dialect {
-            Dialect::Postgres => connection.is_direct().then_some("RESET ALL"),
-            Dialect::MySql => Some(MYSQL_PATIENCE),
-            Dialect::Sqlite => None,
-        };
-        if let Some(patience) = patience {
-            connection.run(Script::read(patience)).await.into_result()?;
-        }
-        connection.into_session().ok_or_else(unexpected)
+        let mut session = self.checkout(purpose, Access::Read).await?.into_session().ok_or_else(unexpected)?;
+        self.runtime.deadline(self.statement_timeout, session.lift_limits()).await?;
+        Ok(session)
     }
 
     pub(crate) async fn lock_migrations(&self, session: &mut dyn Session) -> Result<(), Error> {

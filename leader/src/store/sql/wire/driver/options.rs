@@ -19,6 +19,8 @@ pub(super) enum Rule {
     Path,
     /// The driver takes one of these words.
     Word(&'static [&'static str]),
+    /// It is for us, and the driver never sees it. These values turn it on.
+    Switch(&'static [&'static str]),
     /// It is for other drivers, and changes neither where we connect, nor as whom, nor how safely.
     Ignored,
     /// The same for these values. Any other is refused, with this advice.
@@ -50,6 +52,9 @@ struct Given {
 #[derive(Default)]
 pub(super) struct Options {
     given: Vec<Given>,
+    /// The names of those that are on.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
+    pub(super) switches: Vec<&'static str>,
     /// What other drivers' options ask for, each with the reason to give if it is lacking.
     #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), allow(dead_code))]
     asked: Vec<(Protection, String)>,
@@ -75,6 +80,8 @@ impl Options {
                 && let Some((_, protection)) = groups.iter().find(|(words, _)| is_among(&value, words))
             {
                 options.asked.push((*protection, disobeyed(&name, advice)));
+            } else if let Rule::Switch(on) = rule {
+                options.switches.extend(is_among(&value, on).then_some(names[0]));
             } else if is_obeyed(&name, &value, names, rule)? {
                 kept.append_pair(&name, &value);
                 options.given.push(Given { name: names[0], value: value.into_owned(), rule });
@@ -124,7 +131,7 @@ fn stem(name: &str) -> &str {
 
 fn is_obeyed(name: &str, value: &str, names: &[&str], rule: Rule) -> Result<bool, Error> {
     let reason = match rule {
-        Rule::Ignored => return Ok(false),
+        Rule::Ignored | Rule::Switch(_) => return Ok(false),
         Rule::RefusedUnless(harmless, _) if is_among(value, harmless) => return Ok(false),
         Rule::RefusedUnless(_, advice) | Rule::Asks(_, advice) => disobeyed(name, advice),
         _ if !names.contains(&stem(name)) => format!("write `{}` in place of `{name}`", names[0]),

@@ -37,6 +37,11 @@ pub(super) mod sealed {
             None
         }
 
+        /// Whether the latest connection can keep statements prepared.
+        fn prepares(&self) -> bool {
+            true
+        }
+
         /// The payloads of a notification channel, until its connection is lost.
         async fn listen(&self, _channel: &str) -> Result<BoxStream<'static, String>, Error> {
             Ok(Box::pin(futures_util::stream::pending()))
@@ -50,6 +55,11 @@ pub(super) mod sealed {
         /// Whether it is with PostgreSQL itself, not a pooler, and so was given its settings when it logged in.
         fn is_direct(&self) -> bool {
             false
+        }
+
+        /// Undoes the timeouts that it got when it logged in, since a migration waits and runs for longer.
+        async fn lift_limits(&mut self) -> Result<(), Error> {
+            Ok(())
         }
 
         async fn close(self: Box<Self>);

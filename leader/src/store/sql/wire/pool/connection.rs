@@ -157,6 +157,10 @@ impl Session for Private {
         self.session.run(script).await
     }
 
+    async fn lift_limits(&mut self) -> Result<(), Error> {
+        self.session.lift_limits().await
+    }
+
     async fn close(self: Box<Self>) {
         let this = *self;
         this.session.close().await;

@@ -5,6 +5,7 @@ mod members;
 mod url;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -29,6 +30,9 @@ const MEANING: &str = "sql_mode = 'STRICT_TRANS_TABLES,NO_ENGINE_SUBSTITUTION,PI
     group_concat_max_len = 65536, max_sort_length = 1024, \
     sort_buffer_size = CAST(GREATEST(@@sort_buffer_size, 262144) AS UNSIGNED)";
 
+const PATIENCE: &str = "SET SESSION autocommit = 1, innodb_lock_wait_timeout = 50, lock_wait_timeout = 50 \
+                        /*M! , max_statement_time = 0 */ /*!80000 , max_execution_time = 0 */";
+
 adapt! {
     MySql,
     Dialect::MySql,
@@ -40,11 +44,12 @@ struct Server {
     source: Source<MySql>,
     /// Each connection looks again, since a server may be made into a cluster while we run.
     cluster: Mutex<Option<Cluster>>,
+    prepares: AtomicBool,
 }
 
 impl Server {
     fn new(source: Source<MySql>) -> Self {
-        Self { source, cluster: Mutex::default() }
+        Self { source, cluster: Mutex::default(), prepares: AtomicBool::new(true) }
     }
 }
 
@@ -80,7 +85,14 @@ impl Connector for Server {
             run::<MySql>(&mut connection, settings).await.into_result()?;
         }
         *self.cluster.lock() = variables.cluster();
-        Ok(Box::new(Open { connection, prepares: variables.is_mariadb() && variables.cluster().is_none() }))
+        // What we prepare is a block. MySQL has none outside stored programs, and a cluster may roll back part of one.
+        let prepares = variables.is_mariadb() && variables.cluster().is_none();
+        self.prepares.store(prepares, Ordering::Relaxed);
+        Ok(Box::new(Open { connection, prepares }))
+    }
+
+    fn prepares(&self) -> bool {
+        self.prepares.load(Ordering::Relaxed)
     }
 
     fn cluster(&self) -> Option<Cluster> {
@@ -90,7 +102,6 @@ impl Connector for Server {
 
 struct Open {
     connection: MySqlConnection,
-    /// What we prepare is a block. MySQL has none outside stored programs, and a cluster may roll back part of one.
     prepares: bool,
 }
 
@@ -110,9 +121,13 @@ impl Session for Open {
         };
         let query = parameters.into_iter().fold(sqlx::query(AssertSqlSafe(text)), bind);
         let reply = gather::<MySql>(self.connection.fetch_many(query)).await;
-        // The server may be at `max_prepared_stmt_count`, or a proxy may not pass such statements on.
+        // The server may be at `max_prepared_stmt_count`.
         self.prepares = reply.failure.as_ref().is_none_or(|(_, error)| error.kind() != ErrorKind::Backend);
         reply
+    }
+
+    async fn lift_limits(&mut self) -> Result<(), Error> {
+        run::<MySql>(&mut self.connection, PATIENCE).await.into_result().map(drop)
     }
 
     async fn close(self: Box<Self>) {

@@ -5,6 +5,7 @@ mod session;
 mod url;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -29,7 +30,10 @@ adapt! {
     PostgresPool => Server::new
 }
 
-struct Server(Arc<Source<Postgres>>);
+struct Server {
+    source: Arc<Source<Postgres>>,
+    prepares: AtomicBool,
+}
 
 pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
     Ok(Arc::new(Server::new(url::read(url)?)))
@@ -37,7 +41,7 @@ pub(super) fn from_url(url: &str) -> Result<Arc<dyn Connector>, Error> {
 
 impl Server {
     fn new(source: Source<Postgres>) -> Self {
-        Self(Arc::new(source))
+        Self { source: Arc::new(source), prepares: AtomicBool::new(true) }
     }
 }
 
@@ -48,22 +52,28 @@ impl Connector for Server {
     }
 
     async fn connect(&self, timeout: Duration) -> Result<Box<dyn Session>, Error> {
-        Ok(Box::new(Open::log_in(Arc::clone(&self.0), timeout).await?))
+        let session = Open::log_in(Arc::clone(&self.source), Some(timeout)).await?;
+        self.prepares.store(session.is_direct(), Ordering::Relaxed);
+        Ok(Box::new(session))
+    }
+
+    fn prepares(&self) -> bool {
+        self.prepares.load(Ordering::Relaxed)
     }
 
     /// Behind a pooler it gives nothing, since `LISTEN` would stay on a connection that others go on to use.
     async fn listen(&self, channel: &str) -> Result<BoxStream<'static, String>, Error> {
         let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        let pool = pool.connect_lazy_with(options(&self.0));
-        let mut connection = pool.acquire().await.map_err(|error| self.0.refusal(error).1)?;
-        if !is_direct(&mut connection).await? {
+        let pool = pool.connect_lazy_with(options(&self.source));
+        let mut connection = pool.acquire().await.map_err(|error| self.source.refusal(error).1)?;
+        if !is_direct(&self.source, &mut connection).await? {
             drop(connection.close().await);
             return Ok(Box::pin(stream::pending()));
         }
         run::<Postgres>(&mut connection, STAY).await.into_result()?;
         drop(connection);
 
-        let mut listener = PgListener::connect_with(&pool).await.map_err(|error| self.0.refusal(error).1)?;
+        let mut listener = PgListener::connect_with(&pool).await.map_err(|error| self.source.refusal(error).1)?;
         listener.eager_reconnect(false);
         listener.listen(channel).await.map_err(|error| failure::<Postgres>(error).1)?;
         Ok(Box::pin(stream::unfold(listener, |mut listener| async move {

@@ -10,7 +10,7 @@ use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, PgConnection, Postgres};
 
 use super::codes::is_for_idling;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::store::sql::template::Parameter;
 use crate::store::sql::wire::driver::shared::{KEPT_STATEMENTS, gather, run};
 use crate::store::sql::wire::driver::source::Source;
@@ -20,7 +20,8 @@ use crate::store::sql::wire::script::{LOCK_TIMEOUT, Script};
 use crate::store::sql::wire::settings::{TURNED_OFF, millis};
 
 /// We send these three with the login. A pooler logs in by itself, and sets them afterwards.
-const IS_DIRECT: &str = "/* leader:login */ SET LOCAL statement_timeout = 0; \
+const IS_DIRECT: &str = "/* leader:login */ SET TRANSACTION ISOLATION LEVEL READ COMMITTED; \
+    SET LOCAL statement_timeout = 0; \
     SELECT (count(*) = 3)::int AS is_direct FROM pg_settings \
     WHERE name IN ('application_name', 'DateStyle', 'TimeZone') AND source = 'client'";
 
@@ -33,9 +34,15 @@ pub(super) fn options(source: &Source<Postgres>) -> PgConnectOptions {
     options.ssl_mode(mode).application_name(&name).extra_float_digits(None).statement_cache_capacity(KEPT_STATEMENTS)
 }
 
-pub(super) async fn is_direct(connection: &mut PgConnection) -> Result<bool, Error> {
-    let answer = last_rows(run::<Postgres>(connection, IS_DIRECT).await.into_result()?).next();
-    answer.map_or(Ok(false), |row| row.get("is_direct"))
+/// In doubt it says no, which only costs time.
+pub(super) async fn is_direct(source: &Source<Postgres>, connection: &mut PgConnection) -> Result<bool, Error> {
+    if matches!(source, Source::Url(_, options) if options.switches.contains(&"pgbouncer")) {
+        return Ok(false);
+    }
+    match run::<Postgres>(connection, IS_DIRECT).await.into_result() {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
+        outputs => last_rows(outputs?).next().map_or(Ok(false), |row| row.get("is_direct")),
+    }
 }
 
 /// With `SET`, which a proxy that passes for direct would follow, as it may not follow `set_config`.
@@ -55,16 +62,17 @@ fn settings(timeout: Duration, version: Option<u32>) -> String {
 /// It logs in again if it was ended for being idle, which never happens in a transaction.
 pub(super) struct Open {
     source: Arc<Source<Postgres>>,
-    timeout: Duration,
+    /// `None` if it is to have no settings of ours.
+    timeout: Option<Duration>,
     connection: PgConnection,
     is_direct: bool,
 }
 
 impl Open {
-    pub(super) async fn log_in(source: Arc<Source<Postgres>>, timeout: Duration) -> Result<Self, Error> {
+    pub(super) async fn log_in(source: Arc<Source<Postgres>>, timeout: Option<Duration>) -> Result<Self, Error> {
         let mut connection = options(&source).connect().await.map_err(|error| source.refusal(error).1)?;
-        let is_direct = is_direct(&mut connection).await?;
-        if is_direct {
+        let is_direct = timeout.is_some() && is_direct(&source, &mut connection).await?;
+        if let Some(timeout) = timeout.filter(|_| is_direct) {
             let settings = settings(timeout, connection.server_version_num());
             run::<Postgres>(&mut connection, settings).await.into_result()?;
         }
@@ -106,6 +114,14 @@ impl Session for Open {
 
     fn is_direct(&self) -> bool {
         self.is_direct
+    }
+
+    async fn lift_limits(&mut self) -> Result<(), Error> {
+        if self.is_direct {
+            self.run(Script::read("RESET ALL")).await.into_result()?;
+        }
+        (self.timeout, self.is_direct) = (None, false);
+        Ok(())
     }
 
     async fn close(self: Box<Self>) {

@@ -29,6 +29,7 @@ const VOCABULARY: Vocabulary = &[
     (&["password"], Rule::Text),
     (&["application_name"], Rule::Text),
     (&["options"], Rule::Text),
+    (&["pgbouncer"], Rule::Switch(ON)),
     (&["ssl", "tls"], Rule::Asks(&[(OFF, Protection::None), (ON, Protection::Verified)], VERIFY)),
     (&["useSSL", "requiressl"], Rule::Asks(&[(OFF, Protection::None), (ON, Protection::Encrypted)], VERIFY)),
     (
@@ -63,7 +64,6 @@ const VOCABULARY: Vocabulary = &[
             "keepalives_idle",
             "keepalives_interval",
             "loginTimeout",
-            "pgbouncer",
             "pool",
             "pool_max_conns",
             "pool_min_conns",
