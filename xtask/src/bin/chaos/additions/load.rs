@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use leader::scheduler::{Checkpoint, Execution, Job, Misfire, Overlap, Payload};
 use rustix::process::{Signal, getpid, kill_process};
 
 use crate::replica::instant;
-use crate::workload::{BURST, BYSTANDER, CRASH, HUNG, LINE, PERIOD, now};
+use crate::workload::{BURST, BYSTANDER, CRASH, HUNG, LINE, PERIOD, STEP, now};
 
 pub(super) fn jobs() -> [Job; 5] {
     [
         Job::new(BYSTANDER, stand_by).every(PERIOD).misfire(Misfire::CatchUp).overlap(Overlap::Queue),
         Job::new(BURST, async || ()),
-        Job::new(LINE, take_turn),
+        Job::new(LINE, take_turn).fixed_backoff(STEP * 4),
         Job::new(HUNG, hang),
         Job::new(CRASH, crash),
     ]
@@ -23,9 +23,12 @@ async fn stand_by(execution: Execution) {
     println!("bystander {} {}", execution.scheduled_at().as_microsecond(), now());
 }
 
-async fn take_turn(execution: Execution, Payload(place): Payload<i64>) {
+/// Some fail once, which gives the rest of their line the chance to pass them.
+async fn take_turn(execution: Execution, Payload(place): Payload<i64>) -> Result<()> {
     let at = instant().await;
     println!("turn {} {place} {at}", execution.key());
+    ensure!(place % 25 != 0 || execution.attempt() > 1, "the first attempt fails");
+    Ok(())
 }
 
 async fn hang(Payload(until): Payload<i64>) {
