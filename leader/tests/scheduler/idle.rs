@@ -17,8 +17,8 @@ async fn statements_in(proxy: &Proxy, rounds: usize) -> usize {
     proxy.statements() - before
 }
 
-/// With so short a lease, a round has two statements each for its heartbeat and to register, and one each to read
-/// candidates, jobs and executions. Renewals and the two sweeps come less often, and add about four.
+/// With so short a lease, a round has two statements for its heartbeat, and one each to register and to read candidates,
+/// jobs and executions. Renewals and the two sweeps come less often, and add about three.
 async fn an_idle_node_sends_few_statements_in_a_round(db: Database) {
     const ROUNDS: usize = 8;
     let proxy = db.proxy().await;
@@ -27,5 +27,5 @@ async fn an_idle_node_sends_few_statements_in_a_round(db: Database) {
     eventually("the node has its shard", async || !node.shards().is_empty()).await;
     statements_in(&proxy, 2).await;
     let statements = statements_in(&proxy, ROUNDS).await;
-    assert!(statements <= ROUNDS * 13, "{statements} statements in {ROUNDS} rounds");
+    assert!(statements <= ROUNDS * 11, "{statements} statements in {ROUNDS} rounds");
 }

@@ -123,10 +123,12 @@ impl Request {
         match syntax.dialect {
             Dialect::Postgres => {
                 let lock = self.purpose.lock_timeout();
+                // A heartbeat that a crash undoes is only made again, so the server's default will do.
+                let is_heartbeat = self.purpose == Purpose::Upkeep && self.access == Access::Write;
                 let settings = [
                     (!is_direct).then(|| settings::common(syntax, timeout)),
                     (!is_direct || lock != LOCK_TIMEOUT).then(|| settings::lock_timeout(syntax, lock)),
-                    settings::syncing(syntax, self.access),
+                    settings::syncing(syntax, self.access).filter(|_| !is_heartbeat),
                 ];
                 let select = settings
                     .iter()
