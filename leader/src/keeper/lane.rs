@@ -201,6 +201,8 @@ impl Lane {
         if replace(&mut queues.running[way as usize], true) {
             return;
         }
+        // Answers that are being handed out bring more requests, which our thread will find queued.
+        let start = if queues.running == [true; 2] { Start::Later } else { start };
         drop(queues);
         let (lane, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));
         match way {
