@@ -201,7 +201,7 @@ impl Lane {
         if replace(&mut queues.running[way as usize], true) {
             return;
         }
-        // Answers that are being handed out bring more requests, which our thread will find queued.
+        // The other way's answers bring more requests, which our thread will find queued once it has handed them out.
         let start = if queues.running == [true; 2] { Start::Later } else { start };
         drop(queues);
         let (lane, running) = (Arc::clone(self), Running(Some(Arc::clone(self)), way));

@@ -141,7 +141,7 @@ async fn a_session_is_left_as_it_is_if_it_may_be_a_poolers(db: Database) {
     .await;
     let user = db.create_user("password").await;
     grant(&db, &user).await;
-    let urls = [db.url(), url_with(&db, "pgbouncer=false"), url_with(&db, "pgbouncer=true"), user.url];
+    let urls = [db.url(), url_with(&db, "pgbouncer=false"), url_with(&db, "pgbouncer=yes"), user.url];
     for (key, url) in urls.iter().enumerate() {
         assert!(runs(&job(url, LONG).await.key(key)).await);
     }

@@ -87,7 +87,7 @@ impl Database {
         }
     }
 
-    /// Runs a statement about one row, which stays prepared, as a transaction of its own.
+    /// Runs a statement that stays prepared, as a transaction of its own.
     ///
     /// It gives no output if the session can't keep statements, or if it meets a lock or a refusal that is none of the
     /// known ones. A [`Request`] can then do the work, or report why not.

@@ -14,7 +14,7 @@ use crate::store::sql::template::{Dialect, Sql, sql};
 const PATIENCE: Duration = Duration::from_secs(50);
 
 impl Database {
-    /// A session for a migration. It has no statement timeout, and ends when it is dropped, and its locks with it.
+    /// A session for a migration. It has no timeout of ours, and ends when it is dropped, and its locks with it.
     pub(crate) async fn own_session(&self, purpose: Purpose) -> Result<Box<dyn Session>, Error> {
         let mut session = self.checkout(purpose, Access::Read).await?.into_session().ok_or_else(unexpected)?;
         self.runtime.deadline(self.statement_timeout, session.lift_limits()).await?;

@@ -10,7 +10,7 @@ use super::script::{Access, Script};
 use crate::error::Error;
 use crate::store::sql::template::{Named, Query, Sql, Syntax, sql};
 
-/// One statement about one row, which has the same columns each time.
+/// One statement, which is given a row of values with the same names each time.
 pub(crate) struct Statement {
     /// Servers' logs show it, and no other statement has it.
     pub(crate) name: &'static str,

@@ -18,7 +18,7 @@ pub(crate) enum Purpose {
     Bid,
     /// Finds, fires, takes, finishes or enqueues executions. It passes over locked rows, and few are under way.
     Work,
-    /// Heartbeats and candidates.
+    /// Heartbeats and candidates. On a server that doesn't wait for the disk, a crash may undo them.
     Upkeep,
     /// A client's or an operator's write, which may wait on a lock.
     Change,
@@ -123,12 +123,12 @@ impl Request {
         match syntax.dialect {
             Dialect::Postgres => {
                 let lock = self.purpose.lock_timeout();
-                // A heartbeat that a crash undoes is only made again, so the server's default will do.
-                let is_heartbeat = self.purpose == Purpose::Upkeep && self.access == Access::Write;
+                // Upkeep that a crash undoes is only done again, so the server's default will do.
+                let is_upkeep = self.purpose == Purpose::Upkeep && self.access == Access::Write;
                 let settings = [
                     (!is_direct).then(|| settings::common(syntax, timeout)),
                     (!is_direct || lock != LOCK_TIMEOUT).then(|| settings::lock_timeout(syntax, lock)),
-                    settings::syncing(syntax, self.access).filter(|_| !is_heartbeat),
+                    settings::syncing(syntax, self.access).filter(|_| !is_upkeep),
                 ];
                 let select = settings
                     .iter()

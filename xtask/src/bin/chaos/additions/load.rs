@@ -7,13 +7,13 @@ use leader::scheduler::{Checkpoint, Execution, Job, Misfire, Overlap, Payload};
 use rustix::process::{Signal, getpid, kill_process};
 
 use crate::replica::instant;
-use crate::workload::{BURST, BYSTANDER, CRASH, HUNG, LINE, PERIOD, STEP, now};
+use crate::workload::{BURST, BYSTANDER, CRASH, HUNG, LINE, PERIOD, now};
 
 pub(super) fn jobs() -> [Job; 5] {
     [
         Job::new(BYSTANDER, stand_by).every(PERIOD).misfire(Misfire::CatchUp).overlap(Overlap::Queue),
         Job::new(BURST, async || ()),
-        Job::new(LINE, take_turn).fixed_backoff(STEP * 4),
+        Job::new(LINE, take_turn),
         Job::new(HUNG, hang),
         Job::new(CRASH, crash),
     ]

@@ -19,7 +19,7 @@ pub(super) enum Rule {
     Path,
     /// The driver takes one of these words.
     Word(&'static [&'static str]),
-    /// It is for us, and the driver never sees it. These values turn it on.
+    /// It is for us, and the driver never sees it. Any value but these turns it on.
     Switch(&'static [&'static str]),
     /// It is for other drivers, and changes neither where we connect, nor as whom, nor how safely.
     Ignored,
@@ -80,8 +80,8 @@ impl Options {
                 && let Some((_, protection)) = groups.iter().find(|(words, _)| is_among(&value, words))
             {
                 options.asked.push((*protection, disobeyed(&name, advice)));
-            } else if let Rule::Switch(on) = rule {
-                options.switches.extend(is_among(&value, on).then_some(names[0]));
+            } else if let Rule::Switch(off) = rule {
+                options.switches.extend((!is_among(&value, off)).then_some(names[0]));
             } else if is_obeyed(&name, &value, names, rule)? {
                 kept.append_pair(&name, &value);
                 options.given.push(Given { name: names[0], value: value.into_owned(), rule });

@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind};
 use crate::store::sql::template::Parameter;
 use crate::store::sql::wire::driver::shared::{KEPT_STATEMENTS, gather, run};
 use crate::store::sql::wire::driver::source::Source;
-use crate::store::sql::wire::driver::traits::{Reply, Session};
+use crate::store::sql::wire::driver::traits::{Cause, Reply, Session};
 use crate::store::sql::wire::row::last_rows;
 use crate::store::sql::wire::script::{LOCK_TIMEOUT, Script};
 use crate::store::sql::wire::settings::{TURNED_OFF, millis};
@@ -39,10 +39,11 @@ pub(super) async fn is_direct(source: &Source<Postgres>, connection: &mut PgConn
     if matches!(source, Source::Url(_, options) if options.switches.contains(&"pgbouncer")) {
         return Ok(false);
     }
-    match run::<Postgres>(connection, IS_DIRECT).await.into_result() {
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
-        outputs => last_rows(outputs?).next().map_or(Ok(false), |row| row.get("is_direct")),
+    let reply = run::<Postgres>(connection, IS_DIRECT).await;
+    if matches!(&reply.failure, Some((Cause::Refused, error)) if error.kind() == ErrorKind::PermissionDenied) {
+        return Ok(false);
     }
+    last_rows(reply.into_result()?).next().map_or(Ok(false), |row| row.get("is_direct"))
 }
 
 /// With `SET`, which a proxy that passes for direct would follow, as it may not follow `set_config`.

@@ -29,7 +29,7 @@ const VOCABULARY: Vocabulary = &[
     (&["password"], Rule::Text),
     (&["application_name"], Rule::Text),
     (&["options"], Rule::Text),
-    (&["pgbouncer"], Rule::Switch(ON)),
+    (&["pgbouncer"], Rule::Switch(OFF)),
     (&["ssl", "tls"], Rule::Asks(&[(OFF, Protection::None), (ON, Protection::Verified)], VERIFY)),
     (&["useSSL", "requiressl"], Rule::Asks(&[(OFF, Protection::None), (ON, Protection::Encrypted)], VERIFY)),
     (
