@@ -42,7 +42,7 @@ const POSTGRES: &[Hazard] = &[
     ),
     Hazard::risk(
         "current_setting('synchronous_commit') = 'off'",
-        "synchronous_commit is off, so a crash can undo your own commits, fenced or not, though none of leader's",
+        "synchronous_commit is off, so a crash can undo your own commits, fenced or not, though no lease or execution",
         "Set synchronous_commit = on, at least for the application's role.",
     ),
     Hazard::risk(
