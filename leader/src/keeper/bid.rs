@@ -70,7 +70,7 @@ impl Keeper {
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
-                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake, now);
+                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake, now, bid.unheard_at);
                         if let Some(row) = bid.row.take() {
                             hold.row.get_or_init(|| row);
                         }
@@ -101,13 +101,7 @@ impl Keeper {
     ) -> Option<Arc<Hold>> {
         let term = Term::new(lease, true, sent, remaining).heard_within(self.max_silence, sent);
         let now = self.runtime.now();
-        term.is_fresh(now).then(|| Hold::new(&self.caller, grant, holder, term, false, now))
-    }
-
-    /// Frees a lease that may have been granted, and will not be used.
-    pub(crate) fn disown(&self, id: LeaseId, holder: HolderId, lease: Duration) {
-        let request = crate::store::Release { id, slot: 0, holder, keep_min_lease: false, wake: false };
-        self.lane.depart(request, None, lease, None, super::Start::Later);
+        term.is_fresh(now).then(|| Hold::new(&self.caller, grant, holder, term, false, now, None))
     }
 
     /// Has a lease that is being renewed already hold a ShedLock row as well.

@@ -12,7 +12,7 @@ use super::retry::{RetryPolicy, jitter};
 use crate::error::{Error, ErrorKind};
 use crate::event::{Bus, Event};
 use crate::lease::{LeaseId, Node};
-use crate::runtime::{Runtime, Tracker, abandoned};
+use crate::runtime::{Moment, Runtime, Tracker, abandoned};
 use crate::store::records::RecordStore;
 use crate::store::sql::Database;
 use crate::store::{LeaseStore, MAX_BATCH, MemoryStore};
@@ -143,6 +143,14 @@ impl Caller {
             return Err(Error::unavailable(format!("another session has had the lease's row locked for {waited:.0?}")));
         }
         Ok(jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
+    }
+
+    /// The pause before a request whose answer was lost at `unheard_at` is undone once more, if it should be.
+    ///
+    /// The store may still be carrying it out, and until it commits there is nothing to undo.
+    pub(crate) fn pause_for_unheard(&self, unheard_at: Option<Moment>) -> Option<Duration> {
+        let waited = self.runtime.now().since(unheard_at?);
+        (waited < self.statement_timeout).then(|| waited.clamp(Duration::from_millis(10), Duration::from_millis(500)))
     }
 
     /// How long to give a call about a lease. The floor leaves time to open a connection.

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use super::caller::{Backend, Caller, next_batch};
 use super::hold::Hold;
@@ -29,21 +30,26 @@ pub(super) struct Bid {
     pub(super) row: Option<Arc<SharedRow>>,
     /// Whether the store may have granted it.
     pub(super) exposed: bool,
+    /// When the answer to one of its tries was last lost.
+    pub(super) unheard_at: Option<Moment>,
     _work: Ticket,
 }
 
 impl Bid {
     pub(super) fn new(lane: &Arc<Lane>, request: Acquire, wake: bool) -> Self {
-        Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, _work: lane.caller.work.ticket() }
+        let _work = lane.caller.work.ticket();
+        Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, unheard_at: None, _work }
     }
 
     fn hear(&mut self, answer: &Result<Acquired, Error>) {
-        self.exposed = match answer {
-            Ok(Acquired::Granted { .. }) => true,
-            Ok(Acquired::Held { .. }) => false,
-            Ok(Acquired::Locked) => self.exposed,
-            Err(error) => self.exposed || error.is_transient(),
-        };
+        match answer {
+            Ok(Acquired::Granted { .. }) => self.exposed = true,
+            Ok(Acquired::Held { .. }) => self.exposed = self.unheard_at.is_some(),
+            Err(error) if error.is_transient() => {
+                (self.exposed, self.unheard_at) = (true, Some(self.lane.caller.runtime.now()));
+            }
+            Ok(Acquired::Locked) | Err(_) => {}
+        }
     }
 }
 
@@ -51,8 +57,9 @@ impl Drop for Bid {
     fn drop(&mut self) {
         if self.exposed {
             let Acquire { ref id, slot, holder, lease, .. } = self.request;
-            let release = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
-            self.lane.depart(release, self.row.take(), lease, None, Start::Later);
+            let request = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
+            let exit = Exit { request, row: self.row.take(), lease, unheard_at: self.unheard_at };
+            self.lane.depart(exit, None, Start::Later);
         }
     }
 }
@@ -63,6 +70,7 @@ type Answer = (Bid, Moment, Result<Acquired, Error>);
 /// Bids go one way and releases the other, and each way has one call under way at a time.
 pub(super) struct Lane {
     caller: Arc<Caller>,
+    draining: CancellationToken,
     queues: Mutex<Queues>,
 }
 
@@ -113,7 +121,7 @@ impl Queues {
     }
 
     fn depart(&mut self, departure: Departure) -> Way {
-        let id = &departure.request.id;
+        let id = &departure.exit.request.id;
         // A caller that gave up on its bid may have made the next one before this release came to be.
         if departure.hold.is_none() {
             self.queued.arrivals.extend(self.arrivals.extract_if(.., |arrival| arrival.bid.request.id == *id));
@@ -129,11 +137,18 @@ struct Arrival {
     reply: oneshot::Sender<Answer>,
 }
 
-struct Departure {
-    request: Release,
+/// What to release.
+pub(super) struct Exit {
+    pub(super) request: Release,
     /// To unlock first, so that the next holder finds it free.
-    row: Option<Arc<SharedRow>>,
-    patience: Duration,
+    pub(super) row: Option<Arc<SharedRow>>,
+    pub(super) lease: Duration,
+    /// When the answer to a bid for it was last lost. That bid may be granted after the release.
+    pub(super) unheard_at: Option<Moment>,
+}
+
+struct Departure {
+    exit: Exit,
     /// Who wants to know how it went.
     hold: Option<Arc<Hold>>,
     queued: Moment,
@@ -159,8 +174,8 @@ impl Drop for Running {
 }
 
 impl Lane {
-    pub(super) fn new(caller: &Arc<Caller>) -> Arc<Self> {
-        Arc::new(Self { caller: Arc::clone(caller), queues: Mutex::default() })
+    pub(super) fn new(caller: &Arc<Caller>, draining: &CancellationToken) -> Arc<Self> {
+        Arc::new(Self { caller: Arc::clone(caller), draining: draining.clone(), queues: Mutex::default() })
     }
 
     pub(super) async fn submit(self: &Arc<Self>, mut bid: Bid) -> Result<Answer, Error> {
@@ -177,21 +192,13 @@ impl Lane {
         answer.await.map_err(|_| abandoned())
     }
 
-    pub(super) fn depart(
-        self: &Arc<Self>,
-        request: Release,
-        row: Option<Arc<SharedRow>>,
-        lease: Duration,
-        hold: Option<Arc<Hold>>,
-        start: Start,
-    ) {
+    pub(super) fn depart(self: &Arc<Self>, exit: Exit, hold: Option<Arc<Hold>>, start: Start) {
         if let Some(memory) = self.caller.instant() {
-            memory.free(&[request]);
+            memory.free(&[exit.request]);
             return hold.map_or((), |hold| hold.settle(Ok(())));
         }
-        let (patience, queued) = (self.caller.patience(lease), self.caller.runtime.now());
-        let departure =
-            Departure { request, row, patience, hold, queued, failures: 0, _work: self.caller.work.ticket() };
+        let queued = self.caller.runtime.now();
+        let departure = Departure { exit, hold, queued, failures: 0, _work: self.caller.work.ticket() };
         self.enqueue(start, |queues| queues.depart(departure));
     }
 
@@ -256,7 +263,7 @@ impl Lane {
                 });
             }
             while !departures.is_empty() {
-                let batch = next_batch(&mut departures, |departure| (&departure.request.id, departure.request.slot));
+                let batch = next_batch(&mut departures, |Departure { exit, .. }| (&exit.request.id, exit.request.slot));
                 self.briefly(Arc::clone(&self).send_releases(batch)).await;
             }
         }
@@ -291,15 +298,25 @@ impl Lane {
     }
 
     async fn send_releases(self: Arc<Self>, batch: Vec<Departure>) {
-        let requests: Vec<_> = batch.iter().map(|departure| departure.request.clone()).collect();
-        let limit = batch.iter().map(|departure| departure.patience).min().unwrap_or_default();
-        let rows = batch.iter().filter_map(|departure| Some((departure.row.as_ref()?, departure.request.holder)));
+        let exits = batch.iter().map(|departure| &departure.exit);
+        let requests: Vec<_> = exits.clone().map(|exit| exit.request.clone()).collect();
+        let limit = self.caller.patience(exits.clone().map(|exit| exit.lease).min().unwrap_or_default());
+        let rows = exits.filter_map(|exit| Some((exit.row.as_ref()?, exit.request.holder)));
         let unlocks: Vec<_> = rows.map(|(row, holder)| self.caller.unlock_row(row, holder, limit)).collect();
         join_all(unlocks).await;
         let answers = self.caller.send(limit, requests.len(), self.caller.store.release(&requests)).await;
         for (index, mut departure) in batch.into_iter().enumerate() {
             let pause = match answers.as_ref().map(|answers| answers[index]) {
-                Ok(Released::Done) => Ok(None),
+                Ok(Released::Done) => {
+                    if let Some(hold) = departure.hold.take() {
+                        hold.settle(Ok(()));
+                    }
+                    departure.exit.row = None;
+                    Ok(self
+                        .caller
+                        .pause_for_unheard(departure.exit.unheard_at)
+                        .filter(|_| !self.draining.is_cancelled()))
+                }
                 Ok(Released::Locked) => {
                     self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
                 }
@@ -307,8 +324,8 @@ impl Lane {
             };
             match (pause, &departure.hold) {
                 (Ok(Some(pause)), _) => self.depart_later(departure, pause),
-                (outcome, Some(hold)) => hold.settle(outcome.map(drop)),
-                (_, None) => {}
+                (Err(error), Some(hold)) => hold.settle(Err(error)),
+                _ => {}
             }
         }
     }

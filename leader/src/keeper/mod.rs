@@ -22,8 +22,8 @@ use self::courtesy::Courtesy;
 use self::hints::Hints;
 pub(crate) use self::hints::Waiter;
 pub(crate) use self::hold::Hold;
-use self::lane::Lane;
 pub(crate) use self::lane::Start;
+use self::lane::{Exit, Lane};
 use self::renewer::Renewer;
 pub use self::retry::RetryPolicy;
 pub(crate) use self::retry::jitter;
@@ -48,14 +48,14 @@ pub(crate) struct Keeper {
 
 impl Keeper {
     pub(crate) fn new(caller: Caller, shedlock: SharedRows) -> Arc<Self> {
-        let (caller, closing) = (Arc::new(caller), CancellationToken::new());
+        let (caller, draining, closing) = (Arc::new(caller), CancellationToken::new(), CancellationToken::new());
         Arc::new(Self {
             renewer: Renewer::new(&caller),
             hints: Hints::new(&caller, &closing),
-            lane: Lane::new(&caller),
+            lane: Lane::new(&caller, &draining),
             max_silence: caller.store.max_silence(),
             caller,
-            draining: CancellationToken::new(),
+            draining,
             closing,
             closed: CancellationToken::new(),
             shedlock,
@@ -83,7 +83,9 @@ impl Keeper {
         }
         // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
         let waiting = parting.was_kept.then(|| Arc::clone(hold));
-        self.lane.depart(parting.request, hold.row.get().cloned(), parting.lease, waiting, start);
+        let row = hold.row.get().cloned();
+        let exit = Exit { request: parting.request, row, lease: parting.lease, unheard_at: hold.unheard_at };
+        self.lane.depart(exit, waiting, start);
         if !parting.was_kept {
             hold.settle_as_lost();
         }

@@ -161,9 +161,11 @@ async fn a_release_whose_request_or_reply_was_lost_is_repeated(db: Database) {
 
 async fn a_grant_that_was_never_heard_of_is_given_back(db: Database) {
     let (proxy, once) = (db.proxy().await, leader::RetryPolicy::default().attempts(1));
-    let factory = ElectorFactory::builder().retry(once).connect(&proxy.url()).await.unwrap();
+    let factory = ElectorFactory::builder().retry(once).statement_timeout(LONG).connect(&proxy.url()).await.unwrap();
     let job = factory.elector("job").lease(LONG).min_lease(LONG);
-    proxy.lose_reply_to("leader:acquire");
+    // So the first release comes before the grant is committed.
+    db.dawdle_over("job").await;
+    proxy.cut_off_after("leader:acquire");
     assert_fails(job.try_acquire().await, ErrorKind::Unavailable, "gave up");
 
     let granted = "SELECT COUNT(*) FROM leader_leases WHERE token > 0";

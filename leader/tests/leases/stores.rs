@@ -13,7 +13,7 @@ use leader::store::{
 use leader::{Builder, ElectorFactory, Error, ErrorKind, Holder, LeaseId, Timestamp};
 use xtask::kit::Database;
 
-use crate::support::{LEASE, LONG, assert_error, assert_kept_for, refusal, runs, win};
+use crate::support::{LEASE, LONG, assert_error, assert_kept_for, refusal, runs, until_free, win};
 
 xtask::on_every_database!(a_decorator_sees_each_call_and_leaves_the_rest_to_its_store);
 
@@ -280,4 +280,23 @@ async fn a_default_shutdown_ends_before_kubernetes_kills_though_every_step_hangs
     let started = tokio::time::Instant::now();
     job.factory().shutdown_after(std::future::pending()).await;
     assert_eq!(started.elapsed().as_secs(), 27);
+}
+
+#[tokio::test]
+async fn a_bid_that_is_granted_after_its_repeat_is_over_is_given_back() {
+    for repeat_wins in [true, false] {
+        let (memory, probe) = (Arc::new(MemoryStore::new()), Arc::<Probe>::default());
+        let store = Probed { store: memory.clone(), probe: Arc::clone(&probe), is_decorator: false };
+        let job = ElectorFactory::builder().statement_timeout(LONG).store(store).unwrap().elector("job").lease(LONG);
+        let rival = if repeat_wins { None } else { Some(win(&job).await) };
+        probe.fail_once(Fault::Fail(ErrorKind::Unavailable));
+        assert_eq!(runs(&job).await, repeat_wins);
+        if let Some(rival) = rival {
+            rival.release().await.unwrap();
+        }
+
+        let late = memory.acquire(&probe.last_acquisition()).await.unwrap();
+        assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
+        until_free(&job).await;
+    }
 }

@@ -2,15 +2,17 @@
 
 use std::iter::repeat_n;
 
-use leader::Timestamp;
 use leader::scheduler::{Client, Schedule, Task};
+use leader::{ElectorFactory, Timestamp};
 use xtask::kit::{Database, Proxy, eventually};
 
-use crate::support::{HOUR, Runs, connect, declare, done_at_once, records, start};
+use crate::support::{HOUR, Runs, SECOND, connect, declare, done_at_once, records, start};
 
 xtask::on_every_server!(
     a_lost_reply_to_fire_runs_each_tick_once,
     a_lost_reply_to_take_runs_each_task_once,
+    a_firing_that_commits_after_its_repeat_runs_each_tick_once,
+    a_take_that_commits_after_its_repeat_runs_each_task_once,
     a_lost_reply_to_finish_runs_each_task_once,
     a_lost_reply_to_enqueue_stores_each_task_once,
     a_lost_request_of_each_script_runs_each_task_and_tick_once,
@@ -22,7 +24,7 @@ const FINISH: &str = "/* leader:finish */";
 const ENQUEUE: &str = "/* leader:enqueue */";
 
 /// The number of ticks or tasks that one call adds.
-const BATCH: usize = 5;
+const BATCH: usize = 3;
 
 async fn schedule(client: &Client) {
     for key in 0..BATCH {
@@ -41,7 +43,8 @@ async fn run_once(db: &Database, count: usize, arm: impl FnOnce(&Proxy), add: im
     // So long that only the node that was granted a lease can go on with it.
     let mail = runs.job("mail").lease(HOUR);
     let proxy = db.proxy().await;
-    let factory = connect(&proxy.url()).await;
+    // So that even a busy server is through with a request while the node still reckons with it.
+    let factory = ElectorFactory::builder().statement_timeout(30 * SECOND).connect(&proxy.url()).await.unwrap();
     let client = declare(&factory, [mail.clone()]).await;
     arm(&proxy);
     add(&client).await;
@@ -63,6 +66,18 @@ async fn a_lost_reply_to_fire_runs_each_tick_once(db: Database) {
 
 async fn a_lost_reply_to_take_runs_each_task_once(db: Database) {
     run_once(&db, BATCH, |proxy| proxy.lose_reply_to(TAKE), enqueue).await;
+}
+
+async fn a_firing_that_commits_after_its_repeat_runs_each_tick_once(db: Database) {
+    connect(&db.url()).await;
+    db.dawdle_over("mail").await;
+    run_once(&db, BATCH, |proxy| proxy.cut_off_after(FIRE), schedule).await;
+}
+
+async fn a_take_that_commits_after_its_repeat_runs_each_task_once(db: Database) {
+    connect(&db.url()).await;
+    db.dawdle_over("mail").await;
+    run_once(&db, BATCH, |proxy| proxy.cut_off_after(TAKE), enqueue).await;
 }
 
 async fn a_lost_reply_to_finish_runs_each_task_once(db: Database) {

@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::event::{AttemptOutcome, Event, SkipReason};
 use crate::keeper::RetryPolicy;
 use crate::lease::{Grant, LeaseId};
-use crate::runtime::{Ticket, block_on, unless, working};
+use crate::runtime::{Moment, Ticket, block_on, unless, working};
 use crate::scheduler::api::{Context, Definition, Execution};
 use crate::scheduler::model::{Misfire, Verdict};
 use crate::scheduler::store::{End, Ended, Offer, Take, Taken};
@@ -35,6 +35,8 @@ pub(super) struct Attempt {
     node: Arc<Node>,
     pub(super) take: Take,
     reading: Reading,
+    /// When the answer to a request with its take was last lost.
+    unheard_at: Option<Moment>,
     /// The leases that it needs besides its own.
     pub(super) guards: Vec<Guard>,
     slot: Slot,
@@ -44,7 +46,7 @@ pub(super) struct Attempt {
 impl Attempt {
     pub(super) fn new(node: &Arc<Node>, slot: Slot, offer: Offer, reading: Reading) -> Self {
         let take = Take::new(offer, node.handlers[slot.handler()].settings.lease);
-        Self { node: Arc::clone(node), take, reading, guards: Vec::new(), slot, work: node.tickets() }
+        Self { node: Arc::clone(node), take, reading, unheard_at: None, guards: Vec::new(), slot, work: node.tickets() }
     }
 
     /// Takes the executions together, and starts those that were won.
@@ -56,7 +58,11 @@ impl Attempt {
     /// Goes on from a take that has been sent.
     pub(super) fn start(mut self, answer: impl Future<Output = Result<Answer, Error>> + Send + 'static) {
         self.node.host.clone().spawn(async move {
-            let Some((guard, taken)) = self.adopt(answer.await).await else { return };
+            let answer = answer.await;
+            if let Ok((None, _)) = answer {
+                return;
+            }
+            let Some((guard, taken)) = self.adopt(answer).await else { return self.give_back().await };
             if self.job().body.is_blocking() {
                 // All of the attempt goes with it, so the lease is kept and the end recorded even if the runtime stops.
                 self.node.host.clone().spawn_blocking(move || block_on(self.run(guard, taken)));
@@ -66,7 +72,7 @@ impl Attempt {
         });
     }
 
-    /// Repeats the take until its outcome is known, and has the keeper keep the lease.
+    /// Repeats the take until it has an answer, and has the keeper keep the lease.
     async fn adopt(&mut self, mut answer: Result<Answer, Error>) -> Option<(Guard, Taken)> {
         let keeper = Arc::clone(self.node.keeper());
         let id = self.lease_id(&self.take.offer.name);
@@ -83,8 +89,12 @@ impl Attempt {
                     }
                     extras = Some(taken.extras);
                 }
-                Ok((None, _)) if tries == 1 => return None,
-                Err(error) if error.is_transient() => {}
+                Err(error) if error.is_transient() => {
+                    self.unheard_at = Some(self.node.now());
+                    if tries > 1 && self.node.is_stopping() {
+                        break;
+                    }
+                }
                 Ok((None, _)) => break,
                 Err(_) => {
                     keeper.runtime.timeout(REFUSED, self.node.stopping.cancelled()).await;
@@ -95,12 +105,24 @@ impl Attempt {
                 break;
             }
             answer = self.node.takes.send(self.take.clone()).await;
-            if answer.is_err() && self.node.is_stopping() {
-                break;
-            }
         }
-        keeper.disown(id, self.take.holder, self.take.lease);
         None
+    }
+
+    /// Puts back the execution and its lease, in case they were taken or still will be, with no attempt spent.
+    ///
+    /// A repeat passes over the rows that an unheard take has locked, so its "no" doesn't settle the matter.
+    async fn give_back(self) {
+        let Self { node, take, unheard_at, guards, slot, work: _work, .. } = self;
+        drop((guards, slot));
+        let verdict = take.offer.spent.requeued(Duration::ZERO);
+        let end = End { claim: take.claim(), line: take.offer.line(), verdict, errors: None };
+        loop {
+            drop(node.ends.send(end.clone()).await);
+            let keeper = node.keeper();
+            let Some(pause) = keeper.pause_for_unheard(unheard_at).filter(|_| !node.is_stopping()) else { return };
+            keeper.runtime.timeout(pause, node.stopping.cancelled()).await;
+        }
     }
 
     async fn run(mut self, guard: Guard, mut taken: Taken) {

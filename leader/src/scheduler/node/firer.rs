@@ -200,8 +200,10 @@ impl Firer {
             }
             Err(error) => {
                 // Each asks again: only the reply may have been lost, or another job's row may have been refused.
-                for attempt in attempts {
-                    attempt.start(ready(Err(Error::unavailable("the firing failed"))));
+                if error.is_transient() {
+                    attempts.into_iter().for_each(|attempt| attempt.start(ready(Err(error.clone()))));
+                } else {
+                    Attempt::start_all(&self.node, attempts);
                 }
                 Err((error, Budget::after_failure(takes.iter().map(Take::bytes))))
             }

@@ -39,6 +39,21 @@ impl Database {
         User { name, url: url.into() }
     }
 
+    /// Has the server take half a second over making each lease of this name, before it commits. Not for SQLite.
+    pub async fn dawdle_over(&self, name: &str) {
+        let trigger = "CREATE TRIGGER dawdle AFTER INSERT ON leader_leases FOR EACH ROW";
+        self.execute(&if self.backend == Backend::Postgres {
+            format!(
+                "CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql \
+                 AS $$ BEGIN PERFORM pg_sleep(0.5); RETURN NEW; END $$; \
+                 {trigger} WHEN (NEW.name = '{name}') EXECUTE FUNCTION dawdle()"
+            )
+        } else {
+            format!("{trigger} SET @dawdled = IF(NEW.name = '{name}', SLEEP(0.5), 0)")
+        })
+        .await;
+    }
+
     /// Has the server end every connection to this database, and waits until they are gone. Not for SQLite.
     pub async fn kill_connections(&self) {
         assert_ne!(self.backend, Backend::Sqlite, "SQLite has no connections to kill");

@@ -50,6 +50,7 @@ enum Speaker {
 enum Verdict {
     Forward,
     ForwardAfter(Duration),
+    ForwardAndHangUp,
     Discard,
     Close,
 }
@@ -99,13 +100,15 @@ impl Link {
                 let mut network = lock(network);
                 lock(&self.state).judge(speaker, bytes, &mut network)
             };
-            if let Verdict::ForwardAfter(time) = verdict {
-                thread::sleep(time);
-            }
             match verdict {
-                Verdict::Forward | Verdict::ForwardAfter(_) if to.write_all(bytes).is_err() => break,
-                Verdict::Forward | Verdict::ForwardAfter(_) | Verdict::Discard => {}
+                Verdict::Forward => {}
+                Verdict::ForwardAfter(time) => thread::sleep(time),
+                Verdict::ForwardAndHangUp => drop(from.shutdown(Shutdown::Both)),
+                Verdict::Discard => continue,
                 Verdict::Close => return self.close(),
+            }
+            if to.write_all(bytes).is_err() {
+                break;
             }
         }
         // A close is news too, and can't cross a network that carries nothing.
@@ -146,6 +149,10 @@ impl State {
             Some(Fault::LoseRequest) => return Verdict::Close,
             Some(Fault::Hold(time)) => return Verdict::ForwardAfter(time),
             Some(Fault::LoseReply) => self.health = Health::LosingReply,
+            Some(Fault::CutOff) => {
+                self.health = Health::Hung;
+                return Verdict::ForwardAndHangUp;
+            }
             Some(Fault::Hang) => self.health = Health::Hung,
             None => {}
         }

@@ -114,6 +114,12 @@ impl Proxy {
         lock(&self.network).arm(needle, Fault::LoseReply);
     }
 
+    /// Once: the next request with this needle reaches the server, and only the client's end closes. So the client can
+    /// ask again while the server is still at work on it.
+    pub fn cut_off_after(&self, needle: &str) {
+        lock(&self.network).arm(needle, Fault::CutOff);
+    }
+
     /// Once: the next request with this needle is dropped, and the connection closes.
     pub fn lose_request(&self, needle: &str) {
         lock(&self.network).arm(needle, Fault::LoseRequest);

@@ -19,6 +19,7 @@ pub(super) struct Network<Link> {
 pub(super) enum Fault {
     LoseRequest,
     LoseReply,
+    CutOff,
     Hang,
     Hold(Duration),
 }
