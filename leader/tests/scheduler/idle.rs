@@ -1,6 +1,6 @@
 //! What a node sends while it has nothing to do.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use leader::scheduler::Scheduler;
 use xtask::kit::{Database, Proxy, eventually};
@@ -20,12 +20,14 @@ async fn statements_in(proxy: &Proxy, rounds: usize) -> usize {
 /// With so short a lease, a round has two statements for its heartbeat, and one each to register and to read candidates,
 /// jobs and executions. Renewals and the two sweeps come less often, and add about three.
 async fn an_idle_node_sends_few_statements_in_a_round(db: Database) {
-    const ROUNDS: usize = 8;
     let proxy = db.proxy().await;
     let builder = Scheduler::builder(&connect(&proxy.url()).await).shards(1).shard_lease(SHORT);
     let node = builder.jobs([Runs::default().job("mail")]).start().await.unwrap();
     eventually("the node has its shard", async || !node.shards().is_empty()).await;
     statements_in(&proxy, 2).await;
-    let statements = statements_in(&proxy, ROUNDS).await;
-    assert!(statements <= ROUNDS * 11, "{statements} statements in {ROUNDS} rounds");
+    let started = Instant::now();
+    let statements = statements_in(&proxy, 8).await;
+    // By the clock, since on a busy machine heartbeats fall behind while the polls keep their pace.
+    let rounds = started.elapsed().as_millis().div_ceil((SHORT / 4).as_millis());
+    assert!(statements as u128 <= rounds * 11, "{statements} statements in {rounds} rounds");
 }
