@@ -143,7 +143,7 @@ impl Client {
     }
 
     /// Every change can be made twice, so a lost reply is retried like any other fault.
-    pub(crate) async fn retrying<T, F>(&self, call: impl Fn() -> F) -> Result<T, Error>
+    pub(crate) async fn retrying<T, F>(&self, call: impl FnMut() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {

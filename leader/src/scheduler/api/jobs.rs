@@ -33,7 +33,17 @@ impl Client {
     ///
     /// A job that a live node declares goes back to its declared schedule. To stop such a job, pause it.
     pub async fn remove(&self, name: &str, key: impl Display) -> Result<bool, Error> {
-        self.change(Task::new(name).key(key), Edit::Remove).await
+        let line = self.line(&Task::new(name).key(key)).await?;
+        // A repeat finds no job if only the reply to the first try was lost.
+        let was_there = self.known(line.clone()).await?.0.job.is_some();
+        let (edits, mut tries) = ([(line, Edit::Remove)], 0);
+        let remove = || {
+            tries += 1;
+            self.store.edit(&edits)
+        };
+        let existed = self.retrying(remove).await?;
+        self.wake(JOBS);
+        Ok(existed.contains(&true) || (was_there && tries > 1))
     }
 
     /// Stops a job from firing, across deploys too, and tells whether it exists.
