@@ -56,10 +56,9 @@ impl Keeper {
                 Ok(Acquired::Granted { .. }) if let Some(refusal) = refusal() => return Err(refusal),
                 Ok(Acquired::Granted { token, acquired_at, remaining }) => {
                     if let Some(row) = row {
-                        bid.row = Some(Arc::clone(row));
-                        let lock =
-                            Lock { holder: bid.request.holder, node: self.node.clone(), lease, min_lease, turn: None };
-                        if let Locked::Held(remaining) = self.lock_row(row, lock).await? {
+                        let locked;
+                        (bid, locked) = self.lock_row_for(bid, row).await?;
+                        if let Locked::Held(remaining) = locked {
                             // Those whom it woke could only lose too, and would wake it in turn.
                             bid.wake = false;
                             return Ok(Verdict::Lost(remaining));
@@ -84,6 +83,19 @@ impl Keeper {
             };
             self.runtime.sleep(pause).await;
         }
+    }
+
+    /// The bid goes along, so that a caller who leaves can't have the row unlocked before it is locked.
+    async fn lock_row_for(&self, mut bid: Bid, row: &Arc<SharedRow>) -> Result<(Bid, Locked), Error> {
+        let (caller, row) = (Arc::clone(&self.caller), Arc::clone(row));
+        let locking = async move {
+            let Acquire { holder, ref node, lease, min_lease, .. } = bid.request;
+            let lock = Lock { holder, node: node.clone(), lease, min_lease, turn: None };
+            bid.row = Some(Arc::clone(&row));
+            let locked = caller.lock_row(&row, lock).await.inspect_err(|error| bid.hear_of(error))?;
+            Ok((bid, locked))
+        };
+        self.runtime.call(locking).await
     }
 }
 

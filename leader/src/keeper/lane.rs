@@ -45,10 +45,14 @@ impl Bid {
         match answer {
             Ok(Acquired::Granted { .. }) => self.exposed = true,
             Ok(Acquired::Held { .. }) => self.exposed = self.unheard_at.is_some(),
-            Err(error) if error.is_transient() => {
-                (self.exposed, self.unheard_at) = (true, Some(self.lane.caller.runtime.now()));
-            }
-            Ok(Acquired::Locked) | Err(_) => {}
+            Ok(Acquired::Locked) => {}
+            Err(error) => self.hear_of(error),
+        }
+    }
+
+    pub(super) fn hear_of(&mut self, error: &Error) {
+        if error.is_transient() {
+            (self.exposed, self.unheard_at) = (true, Some(self.lane.caller.runtime.now()));
         }
     }
 }
@@ -306,26 +310,29 @@ impl Lane {
         join_all(unlocks).await;
         let answers = self.caller.send(limit, requests.len(), self.caller.store.release(&requests)).await;
         for (index, mut departure) in batch.into_iter().enumerate() {
-            let pause = match answers.as_ref().map(|answers| answers[index]) {
-                Ok(Released::Done) => {
-                    if let Some(hold) = departure.hold.take() {
-                        hold.settle(Ok(()));
-                    }
-                    departure.exit.row = None;
-                    Ok(self
-                        .caller
-                        .pause_for_unheard(departure.exit.unheard_at)
-                        .filter(|_| !self.draining.is_cancelled()))
-                }
+            let answer = answers.as_ref().map(|answers| answers[index]);
+            let outcome = match answer {
+                Ok(Released::Done) => Ok(None),
                 Ok(Released::Locked) => {
                     self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
                 }
                 Err(error) => self.caller.pause_after("release", &mut departure.failures, error.clone()).map(Some),
             };
-            match (pause, &departure.hold) {
-                (Ok(Some(pause)), _) => self.depart_later(departure, pause),
-                (Err(error), Some(hold)) => hold.settle(Err(error)),
-                _ => {}
+            if let Ok(Some(pause)) = outcome {
+                self.depart_later(departure, pause);
+                continue;
+            }
+            if let Some(hold) = departure.hold.take() {
+                hold.settle(outcome.map(drop));
+            }
+            let may_repeat = answer.err().is_none_or(Error::is_transient);
+            if let Some(pause) = self.caller.pause_for_unheard(departure.exit.unheard_at)
+                && may_repeat
+                && !self.draining.is_cancelled()
+            {
+                // Few of these free anything, and each would wake every waiter.
+                departure.exit.request.wake = false;
+                self.depart_later(departure, pause);
             }
         }
     }

@@ -4,7 +4,7 @@ use leader::{ElectorFactory, ErrorKind};
 use sqlx::pool::PoolOptions;
 use sqlx::{MySql, Pool, Postgres, Sqlite};
 use xtask::Backend;
-use xtask::kit::{Database, User};
+use xtask::kit::{Database, User, eventually};
 
 use crate::support::{LEASE, LONG, assert_error, assert_kept_for, connect, grant, is_free, job, refusal, runs, win};
 
@@ -51,7 +51,9 @@ async fn rotated_credentials_are_followed(db: Database) {
         assert_error(&refusal(&factory.elector("job")).await, ErrorKind::LoginRefused, &user.name);
 
         pool.set_connect_options(user.url.replace(":first@", ":second@").parse().unwrap());
-        assert!(runs(&factory.elector("job")).await);
+        // A release of the failed bid may still be logging in with the old one, and the next call shares its fate.
+        let job = factory.elector("job");
+        eventually("a run logs in", async || matches!(job.run_infallible(async |_| ()).await, Ok(Some(())))).await;
     }
     let user = db.create_user("first").await;
     connect(&db).await;

@@ -116,7 +116,8 @@ async fn nothing_fires_while_the_database_is_unreachable(db: Database) {
 async fn a_lost_request_or_reply_neither_loses_nor_doubles_a_tick(db: Database) {
     let (proxy, runs) = (db.proxy().await, Runs::default());
     let _node = start(&connect(&proxy.url()).await, [runs.ticking("tick").lease(2 * SHORT)]).await;
-    for script in [FIRE, FINISH] {
+    // Results first, since a firing that went unanswered is followed by ends that have none.
+    for script in [FINISH, FIRE] {
         proxy.lose_request(script);
         proxy.lose_reply_to(script);
         eventually(script, async || proxy.faults_pending() == 0).await;

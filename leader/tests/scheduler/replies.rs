@@ -4,6 +4,7 @@ use std::iter::repeat_n;
 
 use leader::scheduler::{Client, Schedule, Task};
 use leader::{ElectorFactory, Timestamp};
+use xtask::Backend;
 use xtask::kit::{Database, Proxy, eventually};
 
 use crate::support::{HOUR, Runs, SECOND, connect, declare, done_at_once, records, start};
@@ -15,7 +16,9 @@ xtask::on_every_server!(
     a_take_that_commits_after_its_repeat_runs_each_task_once,
     a_lost_reply_to_finish_runs_each_task_once,
     a_lost_reply_to_enqueue_stores_each_task_once,
-    a_lost_request_of_each_script_runs_each_task_and_tick_once,
+    a_removal_whose_reply_is_lost_tells_that_the_job_existed,
+    a_lost_request_to_finish_runs_each_task_once,
+    a_lost_request_of_each_other_script_runs_each_task_and_tick_once,
 );
 
 const FIRE: &str = "/* leader:fire */";
@@ -88,9 +91,25 @@ async fn a_lost_reply_to_enqueue_stores_each_task_once(db: Database) {
     run_once(&db, BATCH, |proxy| proxy.lose_reply_to(ENQUEUE), enqueue).await;
 }
 
-async fn a_lost_request_of_each_script_runs_each_task_and_tick_once(db: Database) {
+async fn a_removal_whose_reply_is_lost_tells_that_the_job_existed(db: Database) {
+    let proxy = db.proxy().await;
+    let client = declare(&connect(&proxy.url()).await, [Runs::default().job("mail")]).await;
+    schedule(&client).await;
+    // Other scripts have the word too, but don't end so.
+    let commit = if db.backend() == Backend::Postgres { "COMMIT\0" } else { "NO RELEASE; DO 0" };
+    for existed in [true, false] {
+        proxy.lose_reply_to(commit);
+        assert_eq!((client.remove("mail", 0).await.unwrap(), proxy.faults_pending()), (existed, 0));
+    }
+}
+
+async fn a_lost_request_to_finish_runs_each_task_once(db: Database) {
+    run_once(&db, BATCH, |proxy| proxy.lose_request(FINISH), enqueue).await;
+}
+
+async fn a_lost_request_of_each_other_script_runs_each_task_and_tick_once(db: Database) {
     let arm = |proxy: &Proxy| {
-        for script in [FIRE, TAKE, FINISH, ENQUEUE] {
+        for script in [FIRE, TAKE, ENQUEUE] {
             proxy.lose_request(script);
         }
     };

@@ -13,7 +13,7 @@ use super::shared::{Answer, Node};
 use super::shedlock;
 use super::slots::Slot;
 use crate::election::{Guard, Lease};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::event::{AttemptOutcome, Event, SkipReason};
 use crate::keeper::RetryPolicy;
 use crate::lease::{Grant, LeaseId};
@@ -24,9 +24,6 @@ use crate::scheduler::store::{End, Ended, Offer, Take, Taken};
 
 /// The pause before an execution is offered again, if a lease of another of its names was held.
 const BUSY: Duration = Duration::from_millis(250);
-
-/// For how long a take that was refused keeps its slot, so that a node which can't write doesn't race through a backlog.
-const REFUSED: Duration = Duration::from_secs(1);
 
 /// For how long an end is tried again if the store refuses it outright, as it does while it is read-only.
 const MAX_REFUSAL: Duration = Duration::from_secs(600);
@@ -59,8 +56,10 @@ impl Attempt {
     pub(super) fn start(mut self, answer: impl Future<Output = Result<Answer, Error>> + Send + 'static) {
         self.node.host.clone().spawn(async move {
             let answer = answer.await;
-            if let Ok((None, _)) = answer {
-                return;
+            match &answer {
+                Ok((None, _)) => return,
+                Err(error) if error.kind() == ErrorKind::ReadOnly => return self.rest().await,
+                _ => {}
             }
             let Some((guard, taken)) = self.adopt(answer).await else { return self.give_back().await };
             if self.job().body.is_blocking() {
@@ -97,7 +96,7 @@ impl Attempt {
                 }
                 Ok((None, _)) => break,
                 Err(_) => {
-                    keeper.runtime.timeout(REFUSED, self.node.stopping.cancelled()).await;
+                    self.rest().await;
                     break;
                 }
             }
@@ -109,19 +108,31 @@ impl Attempt {
         None
     }
 
+    /// Keeps the slot of a take that was refused, so that a node which can't write doesn't race through a backlog.
+    async fn rest(&self) {
+        self.node.keeper().runtime.timeout(Duration::from_secs(1), self.node.stopping.cancelled()).await;
+    }
+
     /// Puts back the execution and its lease, in case they were taken or still will be, with no attempt spent.
     ///
     /// A repeat passes over the rows that an unheard take has locked, so its "no" doesn't settle the matter.
     async fn give_back(self) {
         let Self { node, take, unheard_at, guards, slot, work: _work, .. } = self;
-        drop((guards, slot));
         let verdict = take.offer.spent.requeued(Duration::ZERO);
         let end = End { claim: take.claim(), line: take.offer.line(), verdict, errors: None };
+        let (keeper, started) = (node.keeper(), node.now());
+        let mut answer = node.ends.send(end.clone()).await;
+        // Only now, so that the slots bound how many of these wait among the results.
+        drop((guards, slot));
         loop {
-            drop(node.ends.send(end.clone()).await);
-            let keeper = node.keeper();
-            let Some(pause) = keeper.pause_for_unheard(unheard_at).filter(|_| !node.is_stopping()) else { return };
-            keeper.runtime.timeout(pause, node.stopping.cancelled()).await;
+            let since = match answer {
+                Ok(Ended::Released) => unheard_at.filter(|_| !node.is_stopping()),
+                Err(error) if !error.is_transient() => None,
+                _ => Some(started),
+            };
+            let Some(pause) = keeper.pause_for_unheard(since) else { return };
+            keeper.runtime.sleep(pause).await;
+            answer = node.ends.send(end.clone()).await;
         }
     }
 

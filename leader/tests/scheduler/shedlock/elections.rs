@@ -16,6 +16,7 @@ xtask::on_every_database!(
 );
 xtask::on_every_server!(
     a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row,
+    a_caller_that_leaves_as_the_row_is_being_locked_leaves_it_free,
     a_holder_that_is_gone_keeps_us_out_only_for_its_lease,
 );
 
@@ -88,6 +89,22 @@ async fn a_jvm_that_locks_between_our_read_and_our_write_keeps_the_row(db: Datab
         jvm.lock().await
     });
     assert_ne!(guard.unwrap().is_some(), has_lock);
+}
+
+async fn a_caller_that_leaves_as_the_row_is_being_locked_leaves_it_free(db: Database) {
+    let mut jvm = Jvm::start(&db, Way::usual(&db)).await;
+    let proxy = db.proxy().await;
+    let factory = ElectorFactory::builder().shedlock(utc().name("x")).connect(&proxy.url()).await.unwrap();
+    let writer = async || db.texts("SELECT locked_by FROM shedlock").await;
+    let before = writer().await;
+    proxy.hold_request("write_shedlock", SECOND);
+    let elector = factory.elector("x").lease(HOUR);
+    tokio::select! {
+        _ = elector.try_acquire() => {}
+        () = eventually("the write is on its way", async || proxy.faults_pending() == 0) => {}
+    }
+    eventually("it has arrived", async || writer().await != before).await;
+    eventually("the row is free", async || jvm.lock().await).await;
 }
 
 async fn a_holder_that_is_gone_keeps_us_out_only_for_its_lease(db: Database) {

@@ -101,14 +101,16 @@ impl Link {
                 lock(&self.state).judge(speaker, bytes, &mut network)
             };
             match verdict {
-                Verdict::Forward => {}
+                Verdict::Forward | Verdict::ForwardAndHangUp => {}
                 Verdict::ForwardAfter(time) => thread::sleep(time),
-                Verdict::ForwardAndHangUp => drop(from.shutdown(Shutdown::Both)),
                 Verdict::Discard => continue,
                 Verdict::Close => return self.close(),
             }
             if to.write_all(bytes).is_err() {
                 break;
+            }
+            if let Verdict::ForwardAndHangUp = verdict {
+                let _ = from.shutdown(Shutdown::Both);
             }
         }
         // A close is news too, and can't cross a network that carries nothing.
