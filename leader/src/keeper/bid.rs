@@ -58,10 +58,17 @@ impl Keeper {
                     if let Some(row) = row {
                         let locked;
                         (bid, locked) = self.lock_row_for(bid, row).await?;
-                        if let Locked::Held(remaining) = locked {
-                            // Those whom it woke could only lose too, and would wake it in turn.
-                            bid.wake = false;
-                            return Ok(Verdict::Lost(remaining));
+                        match locked {
+                            Ok(Locked::Held(remaining)) => {
+                                // Those whom it woke could only lose too, and would wake it in turn.
+                                bid.wake = false;
+                                return Ok(Verdict::Lost(remaining));
+                            }
+                            Ok(_) => {}
+                            Err(error) => {
+                                self.runtime.sleep(self.pause_after("acquire", &mut failures, error)?).await;
+                                continue;
+                            }
                         }
                     }
                     let now = if row.is_some() { self.runtime.now() } else { now };
@@ -69,7 +76,7 @@ impl Keeper {
                     if term.is_fresh(now) {
                         let grant = Grant { id: id.clone(), slot, token, acquired_at };
                         bid.exposed = false;
-                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake, now, bid.unheard_at);
+                        let hold = Hold::new(&self.caller, grant, bid.request.holder, term, wake, now, bid.is_unheard);
                         if let Some(row) = bid.row.take() {
                             hold.row.get_or_init(|| row);
                         }
@@ -85,14 +92,14 @@ impl Keeper {
         }
     }
 
-    /// The bid goes along, so that a caller who leaves can't have the row unlocked before it is locked.
-    async fn lock_row_for(&self, mut bid: Bid, row: &Arc<SharedRow>) -> Result<(Bid, Locked), Error> {
-        let (caller, row) = (Arc::clone(&self.caller), Arc::clone(row));
+    /// One try at the row. The bid goes along, so that a caller who leaves can't have it unlocked before it is locked.
+    async fn lock_row_for(&self, mut bid: Bid, row: &Arc<SharedRow>) -> Result<(Bid, Result<Locked, Error>), Error> {
+        let Acquire { holder, lease, min_lease, .. } = bid.request;
+        let lock = Lock { holder, node: self.node.clone(), lease, min_lease, turn: None };
+        let (caller, row) = (Arc::clone(&self.caller), Arc::clone(bid.row.insert(Arc::clone(row))));
         let locking = async move {
-            let Acquire { holder, ref node, lease, min_lease, .. } = bid.request;
-            let lock = Lock { holder, node: node.clone(), lease, min_lease, turn: None };
-            bid.row = Some(Arc::clone(&row));
-            let locked = caller.lock_row(&row, lock).await.inspect_err(|error| bid.hear_of(error))?;
+            let locked = caller.runtime.deadline(caller.patience(lease), row.lock(lock)).await;
+            let locked = locked.inspect_err(|error| bid.hear_of(error));
             Ok((bid, locked))
         };
         self.runtime.call(locking).await
@@ -113,13 +120,17 @@ impl Keeper {
     ) -> Option<Arc<Hold>> {
         let term = Term::new(lease, true, sent, remaining).heard_within(self.max_silence, sent);
         let now = self.runtime.now();
-        term.is_fresh(now).then(|| Hold::new(&self.caller, grant, holder, term, false, now, None))
+        term.is_fresh(now).then(|| Hold::new(&self.caller, grant, holder, term, false, now, false))
     }
 
     /// Has a lease that is being renewed already hold a ShedLock row as well.
     pub(crate) async fn join_row(&self, hold: &Arc<Hold>, row: &Arc<SharedRow>, lock: Lock) -> Result<Locked, Error> {
         let lease = lock.lease;
-        let locked = self.lock_row(row, lock).await?;
+        let try_once = |_| {
+            let (row, lock) = (Arc::clone(row), lock.clone());
+            async move { row.lock(lock).await }
+        };
+        let locked = self.ask_for_lease("acquire", lease, try_once).await?;
         if let Locked::Granted = locked {
             hold.row.get_or_init(|| Arc::clone(row));
             // A renewal may have moved the deadline since the row was locked.

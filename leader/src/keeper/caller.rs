@@ -12,7 +12,7 @@ use super::retry::{RetryPolicy, jitter};
 use crate::error::{Error, ErrorKind};
 use crate::event::{Bus, Event};
 use crate::lease::{LeaseId, Node};
-use crate::runtime::{Moment, Runtime, Tracker, abandoned};
+use crate::runtime::{Runtime, Tracker, abandoned};
 use crate::store::records::RecordStore;
 use crate::store::sql::Database;
 use crate::store::{LeaseStore, MAX_BATCH, MemoryStore};
@@ -120,7 +120,7 @@ impl Caller {
     }
 
     /// Counts a failure, and gives the pause before the next try, or the error to give up with.
-    pub(super) fn pause_after(
+    pub(crate) fn pause_after(
         &self,
         operation: &'static str,
         failures: &mut u32,
@@ -145,12 +145,12 @@ impl Caller {
         Ok(jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
     }
 
-    /// The pause before a request whose answer was lost at `unheard_at` is undone once more, if it should be.
+    /// The pause before a request whose answer was lost is undone once more, which it adds to those `so_far`.
     ///
-    /// The store may still be carrying it out, and until it commits there is nothing to undo.
-    pub(crate) fn pause_for_unheard(&self, unheard_at: Option<Moment>) -> Option<Duration> {
-        let waited = self.runtime.now().since(unheard_at?);
-        (waited < self.statement_timeout).then(|| waited.clamp(Duration::from_millis(10), Duration::from_millis(500)))
+    /// The store may still be carrying that request out, and until it commits there is nothing to undo.
+    pub(crate) fn pause_for_unheard(&self, so_far: &mut Duration) -> Option<Duration> {
+        let pause = (*so_far).clamp(Duration::from_millis(10), Duration::from_millis(500));
+        (std::mem::replace(so_far, *so_far + pause) < self.statement_timeout).then_some(pause)
     }
 
     /// How long to give a call about a lease. The floor leaves time to open a connection.

@@ -29,8 +29,8 @@ pub(crate) struct Hold {
     pub(crate) stopping: SetOnce<()>,
     /// The row of a JVM's ShedLock table that it holds too.
     pub(super) row: OnceLock<Arc<SharedRow>>,
-    /// When the answer to an earlier try of its bid was lost.
-    pub(super) unheard_at: Option<Moment>,
+    /// Whether the answer to an earlier try of its bid was lost.
+    pub(super) is_unheard: bool,
     wake: bool,
     /// Events about the hold are sent under this lock, which keeps them in order.
     state: Mutex<State>,
@@ -84,7 +84,7 @@ impl Hold {
         term: Term,
         wake: bool,
         since: Moment,
-        unheard_at: Option<Moment>,
+        is_unheard: bool,
     ) -> Arc<Self> {
         let state = Mutex::new(State { term, phase: Phase::Held, was_refused: false });
         Arc::new(Self {
@@ -95,7 +95,7 @@ impl Hold {
             over: SetOnce::new(),
             stopping: SetOnce::new(),
             row: OnceLock::new(),
-            unheard_at,
+            is_unheard,
             wake,
             state,
             outcome: SetOnce::new(),

@@ -30,21 +30,21 @@ pub(super) struct Bid {
     pub(super) row: Option<Arc<SharedRow>>,
     /// Whether the store may have granted it.
     pub(super) exposed: bool,
-    /// When the answer to one of its tries was last lost.
-    pub(super) unheard_at: Option<Moment>,
+    /// Whether the answer to one of its tries was lost.
+    pub(super) is_unheard: bool,
     _work: Ticket,
 }
 
 impl Bid {
     pub(super) fn new(lane: &Arc<Lane>, request: Acquire, wake: bool) -> Self {
-        let _work = lane.caller.work.ticket();
-        Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, unheard_at: None, _work }
+        let work = lane.caller.work.ticket();
+        Self { lane: Arc::clone(lane), request, wake, row: None, exposed: false, is_unheard: false, _work: work }
     }
 
     fn hear(&mut self, answer: &Result<Acquired, Error>) {
         match answer {
             Ok(Acquired::Granted { .. }) => self.exposed = true,
-            Ok(Acquired::Held { .. }) => self.exposed = self.unheard_at.is_some(),
+            Ok(Acquired::Held { .. }) => self.exposed = self.is_unheard,
             Ok(Acquired::Locked) => {}
             Err(error) => self.hear_of(error),
         }
@@ -52,7 +52,7 @@ impl Bid {
 
     pub(super) fn hear_of(&mut self, error: &Error) {
         if error.is_transient() {
-            (self.exposed, self.unheard_at) = (true, Some(self.lane.caller.runtime.now()));
+            (self.exposed, self.is_unheard) = (true, true);
         }
     }
 }
@@ -62,7 +62,7 @@ impl Drop for Bid {
         if self.exposed {
             let Acquire { ref id, slot, holder, lease, .. } = self.request;
             let request = Release { id: id.clone(), slot, holder, keep_min_lease: false, wake: self.wake };
-            let exit = Exit { request, row: self.row.take(), lease, unheard_at: self.unheard_at };
+            let exit = Exit { request, row: self.row.take(), lease, is_unheard: self.is_unheard };
             self.lane.depart(exit, None, Start::Later);
         }
     }
@@ -147,8 +147,8 @@ pub(super) struct Exit {
     /// To unlock first, so that the next holder finds it free.
     pub(super) row: Option<Arc<SharedRow>>,
     pub(super) lease: Duration,
-    /// When the answer to a bid for it was last lost. That bid may be granted after the release.
-    pub(super) unheard_at: Option<Moment>,
+    /// Whether the answer to a bid for it was lost. That bid may be granted after the release, which is then repeated.
+    pub(super) is_unheard: bool,
 }
 
 struct Departure {
@@ -157,6 +157,7 @@ struct Departure {
     hold: Option<Arc<Hold>>,
     queued: Moment,
     failures: u32,
+    repeated_for: Duration,
     _work: Ticket,
 }
 
@@ -201,8 +202,8 @@ impl Lane {
             memory.free(&[exit.request]);
             return hold.map_or((), |hold| hold.settle(Ok(())));
         }
-        let queued = self.caller.runtime.now();
-        let departure = Departure { exit, hold, queued, failures: 0, _work: self.caller.work.ticket() };
+        let (queued, work) = (self.caller.runtime.now(), self.caller.work.ticket());
+        let departure = Departure { exit, hold, queued, failures: 0, repeated_for: Duration::ZERO, _work: work };
         self.enqueue(start, |queues| queues.depart(departure));
     }
 
@@ -310,31 +311,34 @@ impl Lane {
         join_all(unlocks).await;
         let answers = self.caller.send(limit, requests.len(), self.caller.store.release(&requests)).await;
         for (index, mut departure) in batch.into_iter().enumerate() {
-            let answer = answers.as_ref().map(|answers| answers[index]);
-            let outcome = match answer {
-                Ok(Released::Done) => Ok(None),
+            let pause = match answers.as_ref().map(|answers| answers[index]) {
+                Ok(Released::Done) => {
+                    if let Some(hold) = departure.hold.take() {
+                        hold.settle(Ok(()));
+                    }
+                    Ok(self.pause_for_repeat(&mut departure))
+                }
                 Ok(Released::Locked) => {
                     self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
                 }
                 Err(error) => self.caller.pause_after("release", &mut departure.failures, error.clone()).map(Some),
             };
-            if let Ok(Some(pause)) = outcome {
-                self.depart_later(departure, pause);
-                continue;
-            }
-            if let Some(hold) = departure.hold.take() {
-                hold.settle(outcome.map(drop));
-            }
-            let may_repeat = answer.err().is_none_or(Error::is_transient);
-            if let Some(pause) = self.caller.pause_for_unheard(departure.exit.unheard_at)
-                && may_repeat
-                && !self.draining.is_cancelled()
-            {
-                // Few of these free anything, and each would wake every waiter.
-                departure.exit.request.wake = false;
-                self.depart_later(departure, pause);
+            match (pause, &departure.hold) {
+                (Ok(Some(pause)), _) => self.depart_later(departure, pause),
+                (Err(error), Some(hold)) => hold.settle(Err(error)),
+                _ => {}
             }
         }
+    }
+
+    /// The pause before a release that has succeeded is sent again, if a bid may yet be granted after it.
+    fn pause_for_repeat(&self, departure: &mut Departure) -> Option<Duration> {
+        if !departure.exit.is_unheard || self.draining.is_cancelled() {
+            return None;
+        }
+        // Few repeats free anything, and each would wake every waiter.
+        departure.exit.request.wake = false;
+        self.caller.pause_for_unheard(&mut departure.repeated_for)
     }
 
     fn depart_later(self: &Arc<Self>, departure: Departure, pause: Duration) {

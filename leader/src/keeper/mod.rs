@@ -84,7 +84,7 @@ impl Keeper {
         // A lost lease may still be ours in the store, so it is released too, but nobody waits for that.
         let waiting = parting.was_kept.then(|| Arc::clone(hold));
         let row = hold.row.get().cloned();
-        let exit = Exit { request: parting.request, row, lease: parting.lease, unheard_at: hold.unheard_at };
+        let exit = Exit { request: parting.request, row, lease: parting.lease, is_unheard: hold.is_unheard };
         self.lane.depart(exit, waiting, start);
         if !parting.was_kept {
             hold.settle_as_lost();

@@ -9,7 +9,7 @@ use super::caller::Caller;
 use super::hold::Hold;
 use crate::error::Error;
 use crate::lease::HolderId;
-use crate::store::sql::{Lock, Locked, SharedRow};
+use crate::store::sql::SharedRow;
 
 impl Caller {
     /// For how long the JVM has the row.
@@ -17,14 +17,6 @@ impl Caller {
         self.ask_for_lease("acquire", lease, |_| {
             let row = Arc::clone(row);
             async move { row.held_by_jvm().await }
-        })
-        .await
-    }
-
-    pub(super) async fn lock_row(&self, row: &Arc<SharedRow>, lock: Lock) -> Result<Locked, Error> {
-        self.ask_for_lease("acquire", lock.lease, |_| {
-            let (row, lock) = (Arc::clone(row), lock.clone());
-            async move { row.lock(lock).await }
         })
         .await
     }

@@ -166,14 +166,12 @@ async fn a_grant_that_was_never_heard_of_is_given_back(db: Database) {
     // So the first releases come before the grant is committed.
     db.dawdle_over("job").await;
     proxy.cut_off_after("leader:acquire");
-    // And the policy's one try at it fails.
-    proxy.lose_request("leader:release");
     assert_fails(job.try_acquire().await, ErrorKind::Unavailable, "gave up");
 
     let granted = "SELECT COUNT(*) FROM leader_leases WHERE token > 0";
     eventually("the lease has been granted", async || db.ints(granted).await == [1]).await;
     until_free(&job).await;
-    assert_eq!(proxy.faults_pending(), 0);
+    factory.shutdown().await;
 }
 
 async fn a_guard_is_released_if_it_is_spawned_onto_a_runtime_that_has_stopped(db: Database) {

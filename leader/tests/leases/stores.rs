@@ -298,5 +298,6 @@ async fn a_bid_that_is_granted_after_its_repeat_is_over_is_given_back() {
         let late = memory.acquire(&probe.last_acquisition()).await.unwrap();
         assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
         until_free(&job).await;
+        job.factory().shutdown().await;
     }
 }

@@ -17,7 +17,7 @@ use crate::error::{Error, ErrorKind};
 use crate::event::{AttemptOutcome, Event, SkipReason};
 use crate::keeper::RetryPolicy;
 use crate::lease::{Grant, LeaseId};
-use crate::runtime::{Moment, Ticket, block_on, unless, working};
+use crate::runtime::{Ticket, block_on, unless, working};
 use crate::scheduler::api::{Context, Definition, Execution};
 use crate::scheduler::model::{Misfire, Verdict};
 use crate::scheduler::store::{End, Ended, Offer, Take, Taken};
@@ -32,8 +32,8 @@ pub(super) struct Attempt {
     node: Arc<Node>,
     pub(super) take: Take,
     reading: Reading,
-    /// When the answer to a request with its take was last lost.
-    unheard_at: Option<Moment>,
+    /// Whether the answer to a request with its take was lost.
+    is_unheard: bool,
     /// The leases that it needs besides its own.
     pub(super) guards: Vec<Guard>,
     slot: Slot,
@@ -43,7 +43,15 @@ pub(super) struct Attempt {
 impl Attempt {
     pub(super) fn new(node: &Arc<Node>, slot: Slot, offer: Offer, reading: Reading) -> Self {
         let take = Take::new(offer, node.handlers[slot.handler()].settings.lease);
-        Self { node: Arc::clone(node), take, reading, unheard_at: None, guards: Vec::new(), slot, work: node.tickets() }
+        Self {
+            node: Arc::clone(node),
+            take,
+            reading,
+            is_unheard: false,
+            guards: Vec::new(),
+            slot,
+            work: node.tickets(),
+        }
     }
 
     /// Takes the executions together, and starts those that were won.
@@ -58,7 +66,9 @@ impl Attempt {
             let answer = answer.await;
             match &answer {
                 Ok((None, _)) => return,
-                Err(error) if error.kind() == ErrorKind::ReadOnly => return self.rest().await,
+                Err(error) if matches!(error.kind(), ErrorKind::ReadOnly | ErrorKind::PermissionDenied) => {
+                    return self.rest().await;
+                }
                 _ => {}
             }
             let Some((guard, taken)) = self.adopt(answer).await else { return self.give_back().await };
@@ -89,7 +99,7 @@ impl Attempt {
                     extras = Some(taken.extras);
                 }
                 Err(error) if error.is_transient() => {
-                    self.unheard_at = Some(self.node.now());
+                    self.is_unheard = true;
                     if tries > 1 && self.node.is_stopping() {
                         break;
                     }
@@ -117,21 +127,21 @@ impl Attempt {
     ///
     /// A repeat passes over the rows that an unheard take has locked, so its "no" doesn't settle the matter.
     async fn give_back(self) {
-        let Self { node, take, unheard_at, guards, slot, work: _work, .. } = self;
+        let Self { node, take, is_unheard, guards, slot, work: _work, .. } = self;
         let verdict = take.offer.spent.requeued(Duration::ZERO);
         let end = End { claim: take.claim(), line: take.offer.line(), verdict, errors: None };
-        let (keeper, started) = (node.keeper(), node.now());
         let mut answer = node.ends.send(end.clone()).await;
         // Only now, so that the slots bound how many of these wait among the results.
         drop((guards, slot));
-        loop {
-            let since = match answer {
-                Ok(Ended::Released) => unheard_at.filter(|_| !node.is_stopping()),
-                Err(error) if !error.is_transient() => None,
-                _ => Some(started),
+        let (keeper, mut failures, mut repeated_for) = (node.keeper(), 0, Duration::ZERO);
+        while !node.is_stopping() {
+            let pause = match answer {
+                Ok(Ended::Released) if !is_unheard => None,
+                Ok(_) => keeper.pause_for_unheard(&mut repeated_for),
+                Err(error) => keeper.pause_after("release", &mut failures, error).ok(),
             };
-            let Some(pause) = keeper.pause_for_unheard(since) else { return };
-            keeper.runtime.sleep(pause).await;
+            let Some(pause) = pause else { return };
+            keeper.runtime.timeout(pause, node.stopping.cancelled()).await;
             answer = node.ends.send(end.clone()).await;
         }
     }

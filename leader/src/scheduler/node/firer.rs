@@ -201,7 +201,9 @@ impl Firer {
             Err(error) => {
                 // Each asks again: only the reply may have been lost, or another job's row may have been refused.
                 if error.is_transient() {
-                    attempts.into_iter().for_each(|attempt| attempt.start(ready(Err(error.clone()))));
+                    for attempt in attempts {
+                        attempt.start(ready(Err(error.clone())));
+                    }
                 } else {
                     Attempt::start_all(&self.node, attempts);
                 }

@@ -142,7 +142,9 @@ fn ends(client: &Client) -> Arc<Batcher<End, Ended>> {
     Batcher::on(&client.factory.0.keeper, &client.store, bytes, |store, ends| {
         Box::pin(async move {
             let ended = store.finish(ends).await;
-            ended.inspect_err(|error| tracing::warn!(target: "leader", ?error, "could not record attempts"))
+            ended.inspect_err(
+                |error| tracing::warn!(target: "leader", ?error, "could not record attempts, or give back executions"),
+            )
         })
     })
 }
