@@ -7,7 +7,7 @@ use std::time::Duration;
 use leader::Timestamp;
 use leader::scheduler::{Client, Task};
 use xtask::Backend;
-use xtask::kit::{Database, Session};
+use xtask::kit::{Database, Session, eventually};
 
 use crate::support::{SECOND, Store};
 
@@ -53,7 +53,9 @@ pub(crate) async fn count(db: &Database, condition: &str) -> i64 {
 pub(crate) async fn lock(db: &Database, rows: &str, count: usize) -> Session {
     let mut session = db.session().await;
     session.execute(&begin(db, "READ COMMITTED")).await;
-    assert_eq!(session.ints(&format!("SELECT 1 FROM {rows} FOR UPDATE")).await.len(), count);
+    // It must not wait: InnoDB keeps the lock on a row that a scan has waited for, even one that doesn't match.
+    let query = format!("SELECT 1 FROM {rows} FOR UPDATE SKIP LOCKED");
+    eventually(&format!("{count} of {rows} are locked"), async || session.ints(&query).await.len() == count).await;
     session
 }
 

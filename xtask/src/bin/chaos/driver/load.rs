@@ -56,7 +56,9 @@ impl Neighbour {
             Load::OldSnapshot => ("REPEATABLE READ", "SELECT count(*) FROM leader_executions".to_owned()),
             Load::LockedRows => {
                 let rows = format!("WHERE namespace = 'default' AND name = '{SKIPPING_JOB}' FOR UPDATE");
-                ("READ COMMITTED", format!("SELECT 1 FROM leader_jobs {rows}; SELECT 1 FROM leader_executions {rows}"))
+                // InnoDB would keep the lock on another job's row that the scan had waited for.
+                let executions = format!("SELECT 1 FROM leader_executions {rows} SKIP LOCKED");
+                ("READ COMMITTED", format!("SELECT 1 FROM leader_jobs {rows}; {executions}"))
             }
             _ => {
                 sleep(fault.length).await;
