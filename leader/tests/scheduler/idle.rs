@@ -24,10 +24,14 @@ async fn an_idle_node_sends_few_statements_in_a_round(db: Database) {
     let builder = Scheduler::builder(&connect(&proxy.url()).await).shards(1).shard_lease(SHORT);
     let node = builder.jobs([Runs::default().job("mail")]).start().await.unwrap();
     eventually("the node has its shard", async || !node.shards().is_empty()).await;
-    statements_in(&proxy, 2).await;
-    let started = Instant::now();
-    let statements = statements_in(&proxy, 8).await;
-    // By the clock, since on a busy machine heartbeats fall behind while the polls keep their pace.
-    let rounds = started.elapsed().as_millis().div_ceil((SHORT / 4).as_millis());
-    assert!(statements as u128 <= rounds * 11, "{statements} statements in {rounds} rounds");
+    // Start-up, a login or a lost lease adds to some stretches, where a regression would add to all.
+    eventually("eight rounds have few statements", async || {
+        let started = Instant::now();
+        let statements = statements_in(&proxy, 8).await;
+        // By the clock, since on a busy machine heartbeats fall behind while the polls keep their pace.
+        let rounds = started.elapsed().as_millis().div_ceil((SHORT / 4).as_millis());
+        println!("{statements} statements in {rounds} rounds");
+        statements as u128 <= rounds * 10
+    })
+    .await;
 }
