@@ -6,8 +6,8 @@ use std::time::Duration;
 use leader::store::{Acquire, Acquired, Candidate, LeaseStore, Registration, Release, Released, Renew, async_trait};
 use leader::{ElectorFactory, Error, Holder, LeaseId, Timestamp};
 use xtask::Backend;
-use xtask::clusters::Engine;
-use xtask::kit::{Database, shared_url};
+use xtask::clusters::{Engine, Kubernetes};
+use xtask::kit::{Database, own, shared_url};
 
 async fn open(backend: Backend) -> Option<(Arc<dyn LeaseStore>, Database)> {
     let db = Database::create(backend).await?;
@@ -65,9 +65,13 @@ impl LeaseStore for Paired {
 }
 
 async fn open_shared(engine: Engine) -> Option<(Arc<dyn LeaseStore>, ())> {
+    open_url(&shared_url(engine)?).await
+}
+
+async fn open_url(url: &str) -> Option<(Arc<dyn LeaseStore>, ())> {
     // A full batch is thousands of requests to Kubernetes.
     let builder = ElectorFactory::builder().statement_timeout(crate::support::LONG).pool_size(16);
-    Some((builder.connect(&shared_url(engine)?).await.expect("connects").store(), ()))
+    Some((builder.connect(url).await.expect("connects").store(), ()))
 }
 
 mod memory {
@@ -110,6 +114,11 @@ mod etcd {
     leader::store_conformance!(core, candidates: async || super::open_shared(super::Engine::Etcd).await);
 }
 
-mod kubernetes {
-    leader::store_conformance!(core, candidates: async || super::open_shared(super::Engine::Kubernetes).await);
+/// On a server of its own, since a listing goes through every Lease, and a full batch leaves a thousand.
+#[test]
+fn kubernetes() {
+    let Some(server) = own(Engine::Kubernetes, |_| Kubernetes::start()) else { return };
+    let open = async || open_url(&server.url()).await;
+    leader::store_conformance!(@tier core calls open);
+    leader::store_conformance!(@tier candidates calls open);
 }
