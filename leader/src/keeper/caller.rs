@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::retry::{RetryPolicy, jitter};
+use super::retry::{RetryPolicy, Tries, jitter};
 use crate::error::{Error, ErrorKind};
 use crate::event::{Bus, Event};
 use crate::lease::{LeaseId, Node};
@@ -145,12 +145,14 @@ impl Caller {
         Ok(jitter((waited / 2).clamp(Duration::from_millis(2), Duration::from_millis(100))))
     }
 
-    /// The pause before a request whose answer was lost is undone once more, which it adds to those `so_far`.
+    /// The pause, after a try that succeeded, before a request whose answer was lost is undone once more.
     ///
     /// The store may still be carrying that request out, and until it commits there is nothing to undo.
-    pub(crate) fn pause_for_unheard(&self, so_far: &mut Duration) -> Option<Duration> {
-        let pause = (*so_far).clamp(Duration::from_millis(10), Duration::from_millis(500));
-        (std::mem::replace(so_far, *so_far + pause) < self.statement_timeout).then_some(pause)
+    pub(crate) fn pause_for_unheard(&self, tries: &mut Tries) -> Option<Duration> {
+        let so_far = tries.repeated_for;
+        let pause = so_far.clamp(Duration::from_millis(10), Duration::from_millis(500));
+        *tries = Tries { failures: 0, repeated_for: so_far + pause };
+        (so_far < self.statement_timeout).then_some(pause)
     }
 
     /// How long to give a call about a lease. The floor leaves time to open a connection.

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::caller::{Backend, Caller, next_batch};
 use super::hold::Hold;
+use super::retry::Tries;
 use crate::error::Error;
 use crate::lease::LeaseId;
 use crate::runtime::{Moment, Ticket, abandoned};
@@ -156,8 +157,7 @@ struct Departure {
     /// Who wants to know how it went.
     hold: Option<Arc<Hold>>,
     queued: Moment,
-    failures: u32,
-    repeated_for: Duration,
+    tries: Tries,
     _work: Ticket,
 }
 
@@ -203,7 +203,7 @@ impl Lane {
             return hold.map_or((), |hold| hold.settle(Ok(())));
         }
         let (queued, work) = (self.caller.runtime.now(), self.caller.work.ticket());
-        let departure = Departure { exit, hold, queued, failures: 0, repeated_for: Duration::ZERO, _work: work };
+        let departure = Departure { exit, hold, queued, tries: Tries::default(), _work: work };
         self.enqueue(start, |queues| queues.depart(departure));
     }
 
@@ -321,7 +321,9 @@ impl Lane {
                 Ok(Released::Locked) => {
                     self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
                 }
-                Err(error) => self.caller.pause_after("release", &mut departure.failures, error.clone()).map(Some),
+                Err(error) => {
+                    self.caller.pause_after("release", &mut departure.tries.failures, error.clone()).map(Some)
+                }
             };
             match (pause, &departure.hold) {
                 (Ok(Some(pause)), _) => self.depart_later(departure, pause),
@@ -333,18 +335,23 @@ impl Lane {
 
     /// The pause before a release that has succeeded is sent again, if a bid may yet be granted after it.
     fn pause_for_repeat(&self, departure: &mut Departure) -> Option<Duration> {
-        if !departure.exit.is_unheard || self.draining.is_cancelled() {
+        if !departure.exit.is_unheard {
             return None;
         }
         // Few repeats free anything, and each would wake every waiter.
         departure.exit.request.wake = false;
-        self.caller.pause_for_unheard(&mut departure.repeated_for)
+        self.caller.pause_for_unheard(&mut departure.tries)
     }
 
     fn depart_later(self: &Arc<Self>, departure: Departure, pause: Duration) {
         let lane = Arc::clone(self);
         self.caller.runtime.spawn(async move {
-            lane.caller.runtime.sleep(pause).await;
+            if departure.tries.repeated_for.is_zero() {
+                lane.caller.runtime.sleep(pause).await;
+            } else if lane.caller.runtime.timeout(pause, lane.draining.cancelled()).await.is_some() {
+                // It has succeeded before, so a shutdown need not wait for more.
+                return;
+            }
             lane.enqueue(Start::Later, |queues| queues.depart(departure));
         });
     }

@@ -57,6 +57,15 @@ impl Default for RetryPolicy {
     }
 }
 
+/// The tries so far at giving a lease back.
+#[derive(Default)]
+pub(crate) struct Tries {
+    /// Since the last one that succeeded.
+    pub(crate) failures: u32,
+    /// The sum of the pauses after those that succeeded.
+    pub(super) repeated_for: Duration,
+}
+
 /// Between half of `pause` and all of it.
 pub(crate) fn jitter(pause: Duration) -> Duration {
     pause / 1_024 * fastrand::u32(512..=1_024)

@@ -10,7 +10,7 @@ use leader::event::Event;
 use leader::store::{
     Acquire, Acquired, Candidate, LeaseStore, MemoryStore, Registration, Release, Released, Renew, async_trait,
 };
-use leader::{Builder, ElectorFactory, Error, ErrorKind, Holder, LeaseId, Timestamp};
+use leader::{Builder, Elector, ElectorFactory, Error, ErrorKind, Holder, LeaseId, Timestamp};
 use xtask::kit::Database;
 
 use crate::support::{LEASE, LONG, assert_error, assert_kept_for, refusal, runs, until_free, win};
@@ -22,9 +22,12 @@ xtask::on_every_database!(a_decorator_sees_each_call_and_leaves_the_rest_to_its_
 pub(crate) struct Probe {
     acquisitions: Mutex<Vec<Vec<Acquire>>>,
     renewals: AtomicUsize,
+    releases: AtomicUsize,
     fault: Mutex<Option<Fault>>,
     next_read_hangs: AtomicBool,
     close_hangs: AtomicBool,
+    releases_hang: AtomicBool,
+    every_other_release_fails: AtomicBool,
     /// Makes an acquisition take 20 ms, and a release 40.
     is_slow: AtomicBool,
 }
@@ -94,6 +97,13 @@ impl LeaseStore for Probed {
 
     async fn release(&self, requests: &[Release]) -> Result<Vec<Released>, Error> {
         self.probe.dawdle(40).await;
+        if self.probe.releases_hang.load(Ordering::SeqCst) {
+            std::future::pending::<()>().await;
+        }
+        let is_odd = self.probe.releases.fetch_add(1, Ordering::SeqCst) % 2 == 1;
+        if is_odd && self.probe.every_other_release_fails.load(Ordering::SeqCst) {
+            return Err(Error::new(ErrorKind::Unavailable, "on purpose"));
+        }
         self.store.release(requests).await
     }
 
@@ -299,5 +309,43 @@ async fn a_bid_that_is_granted_after_its_repeat_is_over_is_given_back() {
         assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
         until_free(&job).await;
         job.factory().shutdown().await;
+    }
+}
+
+/// A job whose release is being repeated, since the first try of its bid failed.
+async fn run_after_an_unheard_bid() -> (Elector, Arc<Probe>) {
+    let (builder, probe) = decorated(ElectorFactory::builder());
+    let job = builder.in_memory().unwrap().elector("job").lease(LONG);
+    probe.fail_once(Fault::Fail(ErrorKind::Unavailable));
+    assert!(runs(&job).await);
+    (job, probe)
+}
+
+#[tokio::test(start_paused = true)]
+async fn scattered_errors_do_not_end_the_repeats_of_a_release() {
+    let (job, probe) = run_after_an_unheard_bid().await;
+    probe.every_other_release_fails.store(true, Ordering::SeqCst);
+    tokio::time::sleep(Duration::from_secs(3)).await;
+
+    let late = job.factory().store().acquire(&probe.last_acquisition()).await.unwrap();
+    assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert!(job.holders().await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_waits_only_for_the_repeat_of_a_release_that_is_under_way() {
+    // The call that hangs is sent 10 ms after the run, and is given 5 s.
+    for (hang, millis) in [(true, 4_010), (false, 0)] {
+        let (job, probe) = run_after_an_unheard_bid().await;
+        probe.releases_hang.store(hang, Ordering::SeqCst);
+        tokio::time::sleep(Duration::from_secs(1)).await;
+
+        let (started, releases) = (tokio::time::Instant::now(), probe.releases.load(Ordering::SeqCst));
+        job.factory().shutdown().await;
+        assert_eq!(started.elapsed().as_millis(), millis);
+        probe.releases_hang.store(false, Ordering::SeqCst);
+        tokio::time::sleep(LONG).await;
+        assert_eq!(probe.releases.load(Ordering::SeqCst), releases);
     }
 }

@@ -15,7 +15,7 @@ use super::slots::Slot;
 use crate::election::{Guard, Lease};
 use crate::error::{Error, ErrorKind};
 use crate::event::{AttemptOutcome, Event, SkipReason};
-use crate::keeper::RetryPolicy;
+use crate::keeper::{RetryPolicy, Tries};
 use crate::lease::{Grant, LeaseId};
 use crate::runtime::{Ticket, block_on, unless, working};
 use crate::scheduler::api::{Context, Definition, Execution};
@@ -133,12 +133,12 @@ impl Attempt {
         let mut answer = node.ends.send(end.clone()).await;
         // Only now, so that the slots bound how many of these wait among the results.
         drop((guards, slot));
-        let (keeper, mut failures, mut repeated_for) = (node.keeper(), 0, Duration::ZERO);
+        let (keeper, mut tries) = (node.keeper(), Tries::default());
         while !node.is_stopping() {
             let pause = match answer {
                 Ok(Ended::Released) if !is_unheard => None,
-                Ok(_) => keeper.pause_for_unheard(&mut repeated_for),
-                Err(error) => keeper.pause_after("release", &mut failures, error).ok(),
+                Ok(_) => keeper.pause_for_unheard(&mut tries),
+                Err(error) => keeper.pause_after("release", &mut tries.failures, error).ok(),
             };
             let Some(pause) = pause else { return };
             keeper.runtime.timeout(pause, node.stopping.cancelled()).await;
