@@ -48,7 +48,8 @@ impl Waiter {
 
     /// Makes sure that hints are coming. It is put off until a try has failed, since it may cost a connection.
     pub(crate) fn subscribe(&self) {
-        if !std::mem::replace(&mut self.hints.state.lock().subscribed, true) {
+        // While closing, a relay would wake the waiters and end at once, so one who subscribes in a loop would spin.
+        if !self.hints.closing.is_cancelled() && !std::mem::replace(&mut self.hints.state.lock().subscribed, true) {
             self.hints.caller.runtime.spawn(relay(Subscription(Arc::clone(&self.hints))));
         }
     }

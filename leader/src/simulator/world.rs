@@ -23,6 +23,9 @@ pub(super) const TRUE_RATE: u64 = 1_000;
 /// Far more than any seed needs, so that a task that spins is a failure and not a hang.
 const MOST_POLLS: u32 = 200_000;
 
+/// The same for a task that spins without yielding: how often it may read its clock in one poll.
+const MOST_READINGS: u32 = 200_000;
+
 thread_local!(static WORLD: RefCell<World> = RefCell::default());
 
 #[derive(Default)]
@@ -35,6 +38,8 @@ struct World {
     woken: Vec<usize>,
     current: Option<Machine>,
     timers_made: u64,
+    /// Since the last poll began.
+    readings: u32,
 }
 
 /// When a timer is due, and a number that tells it from others.
@@ -172,6 +177,11 @@ impl Machine {
 
 impl Driver for Machine {
     fn clock(&self) -> Duration {
+        WORLD.with_borrow_mut(|world| {
+            world.readings += 1;
+            // Only once, since destructors read the clock too.
+            assert_ne!(world.readings, MOST_READINGS, "a task is spinning without yielding");
+        });
         Duration::from_micros(self.with(|hardware, now| hardware.local(now) + hardware.ahead))
     }
 
@@ -251,7 +261,7 @@ impl World {
         }
         let id = self.woken.remove(chosen?);
         let task = self.tasks[id].take()?;
-        self.current = Some(task.machine);
+        (self.current, self.readings) = (Some(task.machine), 0);
         Some((id, task))
     }
 

@@ -114,3 +114,19 @@ async fn a_shutdown_ends_though_the_database_is_silent(db: Database) {
     tokio::time::timeout(30 * SECOND, node.shutdown()).await.unwrap();
     assert_eq!(node.shards(), [0; 0]);
 }
+
+/// On a thread of its own, since a task that never yields would stop a timeout on its runtime too.
+#[tokio::test]
+async fn a_shutdown_ends_though_it_comes_as_a_stalled_node_wakes_up() {
+    #[tokio::main(flavor = "current_thread", start_paused = true)]
+    async fn stall_and_shut_down() {
+        let factory = ElectorFactory::in_memory();
+        let _node = Scheduler::builder(&factory).shard_lease(HOUR).start().await.unwrap();
+        sleep(SECOND).await;
+        tokio::time::advance(2 * HOUR).await;
+        factory.shutdown().await;
+    }
+    let thread = std::thread::spawn(stall_and_shut_down);
+    eventually("the shutdown has ended", async || thread.is_finished()).await;
+    thread.join().unwrap();
+}
