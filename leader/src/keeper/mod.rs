@@ -26,7 +26,9 @@ pub(crate) use self::lane::Start;
 use self::lane::{Exit, Lane};
 use self::renewer::Renewer;
 pub use self::retry::RetryPolicy;
-pub(crate) use self::retry::{Tries, jitter};
+#[cfg(feature = "scheduler")]
+pub(crate) use self::retry::Tries;
+pub(crate) use self::retry::jitter;
 use crate::store::sql::SharedRows;
 
 /// Its tasks start when there is work and end when there is none, so it lives only as long as it is in use.
