@@ -63,6 +63,8 @@ impl Splitter {
             (keeper.hints.waiter(self.elector.id()), poll_interval(&keeper, self.terms.settings.lease));
         let rounds = async {
             loop {
+                // A stalled member's round has nothing to wait for, and a runtime that is stopping must get its thread back.
+                tokio::task::consume_budget().await;
                 let released = waiter.released();
                 let pause = match self.round().await {
                     Ok(true) => poll,
