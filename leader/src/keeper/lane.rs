@@ -156,7 +156,10 @@ struct Departure {
     exit: Exit,
     /// Who wants to know how it went.
     hold: Option<Arc<Hold>>,
-    queued: Moment,
+    /// When it was queued, or last succeeded.
+    since: Moment,
+    /// Whether the last answer was that the lease is not ours.
+    is_done: bool,
     tries: Tries,
     _work: Ticket,
 }
@@ -202,8 +205,8 @@ impl Lane {
             memory.free(&[exit.request]);
             return hold.map_or((), |hold| hold.settle(Ok(())));
         }
-        let (queued, work) = (self.caller.runtime.now(), self.caller.work.ticket());
-        let departure = Departure { exit, hold, queued, tries: Tries::default(), _work: work };
+        let (since, work) = (self.caller.runtime.now(), self.caller.work.ticket());
+        let departure = Departure { exit, hold, since, is_done: false, tries: Tries::default(), _work: work };
         self.enqueue(start, |queues| queues.depart(departure));
     }
 
@@ -319,7 +322,8 @@ impl Lane {
                     Ok(self.pause_for_repeat(&mut departure))
                 }
                 Ok(Released::Locked) => {
-                    self.caller.pause_for_lock(self.caller.runtime.now().since(departure.queued)).map(Some)
+                    departure.is_done = false;
+                    self.caller.pause_for_lock(self.caller.runtime.now().since(departure.since)).map(Some)
                 }
                 Err(error) => {
                     self.caller.pause_after("release", &mut departure.tries.failures, error.clone()).map(Some)
@@ -338,6 +342,7 @@ impl Lane {
         if !departure.exit.is_unheard {
             return None;
         }
+        (departure.since, departure.is_done) = (self.caller.runtime.now(), true);
         // Few repeats free anything, and each would wake every waiter.
         departure.exit.request.wake = false;
         self.caller.pause_for_unheard(&mut departure.tries)
@@ -346,10 +351,10 @@ impl Lane {
     fn depart_later(self: &Arc<Self>, departure: Departure, pause: Duration) {
         let lane = Arc::clone(self);
         self.caller.runtime.spawn(async move {
-            if departure.tries.repeated_for.is_zero() {
+            if !departure.is_done {
                 lane.caller.runtime.sleep(pause).await;
             } else if lane.caller.runtime.timeout(pause, lane.draining.cancelled()).await.is_some() {
-                // It has succeeded before, so a shutdown need not wait for more.
+                // A shutdown doesn't wait for a grant that may never come.
                 return;
             }
             lane.enqueue(Start::Later, |queues| queues.depart(departure));

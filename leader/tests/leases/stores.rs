@@ -28,6 +28,7 @@ pub(crate) struct Probe {
     close_hangs: AtomicBool,
     releases_hang: AtomicBool,
     every_other_release_fails: AtomicBool,
+    next_release_is_locked: AtomicBool,
     /// Makes an acquisition take 20 ms, and a release 40.
     is_slow: AtomicBool,
 }
@@ -103,6 +104,9 @@ impl LeaseStore for Probed {
         let is_odd = self.probe.releases.fetch_add(1, Ordering::SeqCst) % 2 == 1;
         if is_odd && self.probe.every_other_release_fails.load(Ordering::SeqCst) {
             return Err(Error::new(ErrorKind::Unavailable, "on purpose"));
+        }
+        if self.probe.next_release_is_locked.swap(false, Ordering::SeqCst) {
+            return Ok(vec![Released::Locked; requests.len()]);
         }
         self.store.release(requests).await
     }
@@ -321,16 +325,47 @@ async fn run_after_an_unheard_bid() -> (Elector, Arc<Probe>) {
     (job, probe)
 }
 
+async fn grant_late(job: &Elector, probe: &Probe) {
+    let late = job.factory().store().acquire(&probe.last_acquisition()).await.unwrap();
+    assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
+}
+
 #[tokio::test(start_paused = true)]
 async fn scattered_errors_do_not_end_the_repeats_of_a_release() {
     let (job, probe) = run_after_an_unheard_bid().await;
     probe.every_other_release_fails.store(true, Ordering::SeqCst);
     tokio::time::sleep(Duration::from_secs(3)).await;
 
-    let late = job.factory().store().acquire(&probe.last_acquisition()).await.unwrap();
-    assert!(matches!(late[..], [Acquired::Granted { .. }]), "{late:?}");
+    grant_late(&job, &probe).await;
     tokio::time::sleep(Duration::from_secs(1)).await;
     assert!(job.holders().await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_repeat_of_a_release_waits_for_a_lock_though_an_earlier_one_hung() {
+    let (job, probe) = run_after_an_unheard_bid().await;
+    probe.releases_hang.store(true, Ordering::SeqCst);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    probe.releases_hang.store(false, Ordering::SeqCst);
+    tokio::time::sleep(Duration::from_secs(6)).await;
+
+    grant_late(&job, &probe).await;
+    probe.next_release_is_locked.store(true, Ordering::SeqCst);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert!(job.holders().await.unwrap().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_releases_a_late_grant_that_a_repeat_has_found_locked() {
+    let (job, probe) = run_after_an_unheard_bid().await;
+    let store = job.factory().store();
+    grant_late(&job, &probe).await;
+    probe.next_release_is_locked.store(true, Ordering::SeqCst);
+    while probe.next_release_is_locked.load(Ordering::SeqCst) {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+    job.factory().shutdown().await;
+    assert!(store.holders(job.id()).await.unwrap().is_empty());
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,8 +2,9 @@
 
 use std::iter::repeat_n;
 
+use futures_util::future::join;
 use leader::scheduler::{Client, Schedule, Task};
-use leader::{ElectorFactory, Timestamp};
+use leader::{ElectorFactory, RetryPolicy, Timestamp};
 use xtask::Backend;
 use xtask::kit::{Database, Proxy, eventually};
 
@@ -14,6 +15,7 @@ xtask::on_every_server!(
     a_lost_reply_to_take_runs_each_task_once,
     a_firing_that_commits_after_its_repeat_runs_each_tick_once,
     a_take_that_commits_after_its_repeat_runs_each_task_once,
+    a_stopping_node_puts_an_unheard_take_back_through_errors,
     a_lost_reply_to_finish_runs_each_task_once,
     a_lost_reply_to_enqueue_stores_each_task_once,
     a_removal_whose_reply_is_lost_tells_that_the_job_existed,
@@ -81,6 +83,27 @@ async fn a_take_that_commits_after_its_repeat_runs_each_task_once(db: Database) 
     connect(&db.url()).await;
     db.dawdle_over("mail").await;
     run_once(&db, BATCH, |proxy| proxy.cut_off_after(TAKE), enqueue).await;
+}
+
+async fn a_stopping_node_puts_an_unheard_take_back_through_errors(db: Database) {
+    let (proxy, direct, runs) = (db.proxy().await, connect(&db.url()).await, Runs::default());
+    let mail = runs.job("mail").lease(HOUR);
+    let client = declare(&direct, [mail.clone()]).await;
+    client.enqueue(Task::new("mail").key(0)).await.unwrap();
+    let is_held = async || !direct.elector("mail").key(0).holders().await.unwrap().is_empty();
+
+    let builder = ElectorFactory::builder().statement_timeout(30 * SECOND).retry(RetryPolicy::default().attempts(10));
+    let factory = builder.connect(&proxy.url()).await.unwrap();
+    proxy.lose_reply_to(TAKE);
+    proxy.hang_after(TAKE);
+    proxy.lose_request(FINISH);
+    let node = start(&factory, [mail.clone()]).await;
+    eventually("the repeat hangs", async || proxy.faults_pending() == 1 && is_held().await).await;
+    join(node.shutdown(), async { proxy.reset_open_connections() }).await;
+    assert_eq!((runs.count(), proxy.faults_pending(), is_held().await), (0, 0, false));
+
+    let _next = start(&direct, [mail]).await;
+    done_at_once(&client, "mail", 1).await;
 }
 
 async fn a_lost_reply_to_finish_runs_each_task_once(db: Database) {

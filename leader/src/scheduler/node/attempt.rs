@@ -133,15 +133,18 @@ impl Attempt {
         let mut answer = node.ends.send(end.clone()).await;
         // Only now, so that the slots bound how many of these wait among the results.
         drop((guards, slot));
-        let (keeper, mut tries) = (node.keeper(), Tries::default());
-        while !node.is_stopping() {
+        let (keeper, mut tries, mut is_done) = (node.keeper(), Tries::default(), false);
+        loop {
+            is_done = answer.as_ref().map_or(is_done, |ended| *ended == Ended::Released);
             let pause = match answer {
                 Ok(Ended::Released) if !is_unheard => None,
                 Ok(_) => keeper.pause_for_unheard(&mut tries),
                 Err(error) => keeper.pause_after("release", &mut tries.failures, error).ok(),
             };
-            let Some(pause) = pause else { return };
-            keeper.runtime.timeout(pause, node.stopping.cancelled()).await;
+            // A shutdown doesn't wait for a take that may never commit.
+            let stop = if is_done { &node.stopping } else { &node.cut_off };
+            let Some(pause) = pause.filter(|_| !stop.is_cancelled()) else { return };
+            keeper.runtime.timeout(pause, stop.cancelled()).await;
             answer = node.ends.send(end.clone()).await;
         }
     }
