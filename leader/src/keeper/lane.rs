@@ -156,8 +156,7 @@ struct Departure {
     exit: Exit,
     /// Who wants to know how it went.
     hold: Option<Arc<Hold>>,
-    /// When it was queued, or last succeeded.
-    since: Moment,
+    locked_since: Option<Moment>,
     /// Whether the last answer was that the lease is not ours.
     is_done: bool,
     tries: Tries,
@@ -205,8 +204,9 @@ impl Lane {
             memory.free(&[exit.request]);
             return hold.map_or((), |hold| hold.settle(Ok(())));
         }
-        let (since, work) = (self.caller.runtime.now(), self.caller.work.ticket());
-        let departure = Departure { exit, hold, since, is_done: false, tries: Tries::default(), _work: work };
+        let work = self.caller.work.ticket();
+        let departure =
+            Departure { exit, hold, locked_since: None, is_done: false, tries: Tries::default(), _work: work };
         self.enqueue(start, |queues| queues.depart(departure));
     }
 
@@ -323,7 +323,8 @@ impl Lane {
                 }
                 Ok(Released::Locked) => {
                     departure.is_done = false;
-                    self.caller.pause_for_lock(self.caller.runtime.now().since(departure.since)).map(Some)
+                    let now = self.caller.runtime.now();
+                    self.caller.pause_for_lock(now.since(*departure.locked_since.get_or_insert(now))).map(Some)
                 }
                 Err(error) => {
                     self.caller.pause_after("release", &mut departure.tries.failures, error.clone()).map(Some)
@@ -342,7 +343,7 @@ impl Lane {
         if !departure.exit.is_unheard {
             return None;
         }
-        (departure.since, departure.is_done) = (self.caller.runtime.now(), true);
+        (departure.locked_since, departure.is_done) = (None, true);
         // Few repeats free anything, and each would wake every waiter.
         departure.exit.request.wake = false;
         self.caller.pause_for_unheard(&mut departure.tries)

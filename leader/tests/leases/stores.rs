@@ -347,11 +347,10 @@ async fn a_repeat_of_a_release_waits_for_a_lock_though_an_earlier_one_hung() {
     probe.releases_hang.store(true, Ordering::SeqCst);
     tokio::time::sleep(Duration::from_secs(1)).await;
     probe.releases_hang.store(false, Ordering::SeqCst);
-    tokio::time::sleep(Duration::from_secs(6)).await;
 
     grant_late(&job, &probe).await;
     probe.next_release_is_locked.store(true, Ordering::SeqCst);
-    tokio::time::sleep(Duration::from_secs(1)).await;
+    tokio::time::sleep(Duration::from_secs(6)).await;
     assert!(job.holders().await.unwrap().is_empty());
 }
 
