@@ -198,10 +198,13 @@ impl LeaseStore for Database {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        if let [request] = requests
-            && let Some(answer) = self.bid_alone(request).await?
-        {
-            return Ok(vec![answer]);
+        let answers = match requests {
+            [request] => self.bid_alone(request).await?.map(|answer| vec![answer]),
+            _ if self.syntax.dialect == Dialect::MySql => self.bid_with_upsert(requests, &self.bids(requests)).await?,
+            _ => None,
+        };
+        if let Some(answers) = answers {
+            return Ok(answers);
         }
         let mut seen = self.bid(requests).await?;
         let doubtful = seen.iter().zip(requests).filter(|(seen, _)| seen.is_some_and(|seen| seen.is_ahead));

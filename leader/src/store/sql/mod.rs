@@ -20,6 +20,10 @@ mod position;
 mod schema;
 mod shedlock;
 mod template;
+#[cfg(test)]
+#[cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite"))]
+mod tests;
+mod upsert;
 mod wire;
 
 pub(crate) use self::fence::{Fence, Fenced, commit_unfenced};

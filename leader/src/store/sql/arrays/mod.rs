@@ -1,9 +1,5 @@
 //! Batches of bids and releases on PostgreSQL, which takes each column as an array, and what all rows share only once.
 
-#[cfg(test)]
-#[cfg(all(feature = "postgres", feature = "mysql", feature = "sqlite"))]
-mod tests;
-
 use super::template::{Named, Query, array};
 use super::wire::{Access, Database, Output, Purpose, Request, Statement};
 use crate::error::Error;

@@ -12,7 +12,7 @@ use super::pool::{Claim, Connection, Pool, Reservation};
 use super::prepared::{Prepared, Statement};
 use super::request::{Purpose, Request};
 use super::row::{Output, last_rows, unexpected};
-use super::script::Access;
+use super::script::{Access, Script};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::{Moment, Runtime};
 use crate::store::Connections;
@@ -75,11 +75,12 @@ impl Database {
             let (script, places) = request.script(&self.syntax, self.statement_timeout, connection.is_direct())?;
             let reply = connection.run(script).await;
             drop(connection);
+            // Bids that wait for a new row deadlock in InnoDB if its maker rolls back, as a shortcut may.
+            let repeats =
+                |cause| self.is_contention(cause) || (cause, request.purpose) == (Cause::Conflict, Purpose::Bid);
             match reply.failure {
                 None => return Ok(places.pick(reply.outputs)),
-                Some((cause, error))
-                    if self.is_contention(cause) && !places.may_have_committed(reply.outputs.len()) =>
-                {
+                Some((cause, error)) if repeats(cause) && !places.may_have_committed(reply.outputs.len()) => {
                     self.pause_for_lock(request.patience(), since, error).await?;
                 }
                 Some((_, error)) => return Err(error),
@@ -92,11 +93,20 @@ impl Database {
     /// It gives no output if the session can't keep statements, or if it meets a lock or a refusal that is none of the
     /// known ones. A [`Request`] can then do the work, or report why not.
     pub(crate) async fn shortcut(&self, statement: &Statement, row: &Named<'_>) -> Result<Vec<Output>, Error> {
-        if !self.pool.connector().prepares() {
+        if !self.has_shortcuts() {
             return Ok(Vec::new());
         }
-        let script = self.prepared.script(&self.syntax, statement, row)?;
-        let reply = self.checkout(Purpose::Bid, statement.access).await?.run(script).await;
+        self.try_shortcut(self.prepared.script(&self.syntax, statement, row)?).await
+    }
+
+    /// Whether the server keeps statements prepared and, if it is of MySQL's kind, runs blocks.
+    pub(crate) fn has_shortcuts(&self) -> bool {
+        self.pool.connector().prepares()
+    }
+
+    /// Runs a statement as [`shortcut`](Self::shortcut) does, whether or not it has parameters.
+    pub(crate) async fn try_shortcut(&self, script: Script) -> Result<Vec<Output>, Error> {
+        let reply = self.checkout(Purpose::Bid, script.access).await?.run(Script { is_shortcut: true, ..script }).await;
         match &reply.failure {
             Some((cause, error)) if self.is_contention(*cause) || error.kind() == ErrorKind::Backend => Ok(Vec::new()),
             _ => reply.into_result(),

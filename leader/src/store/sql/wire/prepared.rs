@@ -45,6 +45,12 @@ impl Prepared {
             }
         };
         let parameters = places.iter().filter_map(|place| row.get(*place)).map(|(_, value)| value.value().into());
-        Ok(Script { text: Arc::clone(text), parameters: parameters.collect(), access: statement.access, timeout: None })
+        Ok(Script {
+            text: Arc::clone(text),
+            parameters: parameters.collect(),
+            is_shortcut: true,
+            access: statement.access,
+            timeout: None,
+        })
     }
 }

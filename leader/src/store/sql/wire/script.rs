@@ -25,6 +25,9 @@ pub struct Script {
     pub(super) text: Arc<str>,
     /// A script that has some is one statement, which stays prepared. A session that can't keep it gives no output.
     pub(super) parameters: Vec<Parameter>,
+    /// Whether it may be a block, which only some servers of MySQL's kind run safely. The others give no output.
+    #[cfg_attr(not(feature = "mysql"), allow(dead_code))]
+    pub(super) is_shortcut: bool,
     pub(super) access: Access,
     /// When to stop it. A server is told that in SQL.
     pub(super) timeout: Option<Duration>,
@@ -47,7 +50,7 @@ impl Script {
 
 impl From<String> for Script {
     fn from(text: String) -> Self {
-        Self { text: text.into(), parameters: Vec::new(), access: Access::Write, timeout: None }
+        Self { text: text.into(), parameters: Vec::new(), is_shortcut: false, access: Access::Write, timeout: None }
     }
 }
 

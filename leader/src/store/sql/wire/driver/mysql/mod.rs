@@ -107,12 +107,12 @@ struct Open {
 
 #[async_trait]
 impl Session for Open {
-    async fn run(&mut self, Script { text, parameters, .. }: Script) -> Reply {
+    async fn run(&mut self, Script { text, parameters, is_shortcut, .. }: Script) -> Reply {
+        if is_shortcut && !self.prepares {
+            return Reply::default();
+        }
         if parameters.is_empty() {
             return run::<MySql>(&mut self.connection, text).await;
-        }
-        if !self.prepares {
-            return Reply::default();
         }
         let bind = |query: Query<'static, _, _>, parameter| match parameter {
             Parameter::Integer(number) => query.bind(number),

@@ -67,7 +67,7 @@ impl Open {
 
 #[async_trait]
 impl Session for Open {
-    async fn run(&mut self, Script { text, parameters, access, timeout }: Script) -> Reply {
+    async fn run(&mut self, Script { text, parameters, access, timeout, .. }: Script) -> Reply {
         *self.deadline.0.lock() = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let is_lazy = access == Access::LazyWrite && self.is_wal;
         let level = match access {
@@ -116,8 +116,8 @@ mod tests {
 
     /// It has a parameter, so that it is compiled only once.
     fn write(access: Access) -> Script {
-        let text = "BEGIN IMMEDIATE; INSERT INTO t VALUES (?1); COMMIT; PRAGMA synchronous".into();
-        Script { text, parameters: vec![Parameter::Integer(Some(1))], access, timeout: None }
+        let text = "BEGIN IMMEDIATE; INSERT INTO t VALUES (?1); COMMIT; PRAGMA synchronous";
+        Script { parameters: vec![Parameter::Integer(Some(1))], access, ..Script::read(text) }
     }
 
     async fn level_of(session: &mut dyn Session, access: Access) -> u32 {
