@@ -200,7 +200,9 @@ impl LeaseStore for Database {
         }
         let answers = match requests {
             [request] => self.bid_alone(request).await?.map(|answer| vec![answer]),
-            _ if self.syntax.dialect == Dialect::MySql => self.bid_with_upsert(requests, &self.bids(requests)).await?,
+            _ if self.syntax.dialect == Dialect::MySql && self.has_shortcuts() => {
+                self.bid_with_upsert(requests, &self.bids(requests)).await?
+            }
             _ => None,
         };
         if let Some(answers) = answers {

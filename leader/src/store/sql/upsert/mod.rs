@@ -20,9 +20,6 @@ impl Database {
         rows: &Rows<'_>,
     ) -> Result<Option<Vec<Acquired>>, Error> {
         let syntax = &self.syntax;
-        if !self.has_shortcuts() {
-            return Ok(None);
-        }
         let block = Sql::join("; ", statements!(syntax, BID, rows = rows.table(), is_ahead = syntax.is_ahead()));
         let outputs =
             self.try_shortcut(sql!(syntax, "/* leader:acquire_batch */ {block}", block).checked()?.into()).await?;
